@@ -2,17 +2,13 @@
 #include "base/clock.h"
 #include "cpu.skel.h"
 #include "userspace/experiments/cycle_rate.h"
+#include "userspace/experiments/pace.h"
 #include "userspace/experiments/sampler.h"
 #include "userspace/experiments/table.h"
 #include "userspace/system.h"
 
 /* A shortfall below this share of the CPU time is the sampling's own rounding. */
 #define NOTABLE_UNSAMPLED_SHARE 0.01
-
-struct cpu_pace {
-	uint64_t last_sample;
-	int64_t period;
-};
 
 struct cpu {
 	struct recorder *recorder;
@@ -21,7 +17,7 @@ struct cpu {
 	struct perf_events *task_clock; /* where the events are on tasks */
 	stream_id stream;
 	int64_t period, sampled; /* in nanoseconds */
-	GArray *paces;		 /* by CPU, when sampling cycles */
+	struct pace *pace;	 /* NULL unless it samples cycles */
 };
 
 static void cpu_destroy(void *state)
@@ -31,7 +27,7 @@ static void cpu_destroy(void *state)
 	sampler_deinit(&cpu->sampler);
 	perf_events_close(cpu->task_clock);
 	cpu_bpf__destroy(cpu->bpf);
-	g_clear_pointer(&cpu->paces, g_array_unref);
+	pace_destroy(cpu->pace);
 	g_free(cpu);
 }
 
@@ -53,7 +49,7 @@ static bool choose_event(struct cpu *cpu, const char *argument, struct perf_even
 		attr->type = PERF_TYPE_HARDWARE;
 		attr->config = PERF_COUNT_HW_CPU_CYCLES;
 		attr->sample_period = (uint64_t)(rate * (double)cpu->period);
-		cpu->paces = g_array_new(false, true, sizeof(struct cpu_pace));
+		cpu->pace = pace_create(cpu->period);
 	} else {
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_CPU_CLOCK;
@@ -131,24 +127,12 @@ static bool cpu_start(void *state, GError **error)
 	       perf_events_enable(cpu->sampler.events, error);
 }
 
-/*
- * Cycles take longer when the clock slows down. Two samples in a row on a CPU tell how long; a
- * longer gap had a pause or another program in it, and the last good period stands in.
- */
-static int64_t period_of(struct cpu *cpu, const struct record_header *sample)
+static int64_t period_of(struct cpu *cpu, thread_id thread, const struct stack_record *sample)
 {
-	if (!cpu->paces)
+	if (!cpu->pace)
 		return cpu->period;
-	if (sample->cpu >= cpu->paces->len)
-		g_array_set_size(cpu->paces, sample->cpu + 1);
-
-	struct cpu_pace *pace = &g_array_index(cpu->paces, struct cpu_pace, sample->cpu);
-	const int64_t gap = (int64_t)(sample->time - pace->last_sample);
-
-	pace->last_sample = sample->time;
-	if (gap > 0 && gap < cpu->period * 3 / 2)
-		pace->period = gap;
-	return pace->period ? pace->period : cpu->period;
+	return cpu->bpf ? pace_by_cpu_time(cpu->pace, thread, sample->value)
+			: pace_by_gap(cpu->pace, thread, &sample->header);
 }
 
 static void cpu_handle(void *state, const struct record_header *record, size_t size)
@@ -159,7 +143,7 @@ static void cpu_handle(void *state, const struct record_header *record, size_t s
 
 	if (!sampler_take(&cpu->sampler, cpu->recorder, record, size, &event))
 		return;
-	period = period_of(cpu, record);
+	period = period_of(cpu, event.thread, (const struct stack_record *)record);
 	cpu->sampled += period;
 	recorder_emit(cpu->recorder, &event);
 }
@@ -206,6 +190,11 @@ static void cpu_finish(void *state)
 	recorder_set_loss(cpu->recorder, "unsampled_time", UNIT_SECONDS,
 			  missing > used * NOTABLE_UNSAMPLED_SHARE ? missing / NS_PER_SECOND : 0,
 			  explain_unsampled(cpu));
+	if (cpu->pace && (double)cpu->sampled > used * (1 + NOTABLE_UNSAMPLED_SHARE))
+		recorder_set_loss(cpu->recorder, "overstated_time", UNIT_SECONDS,
+				  ((double)cpu->sampled - used) / NS_PER_SECOND,
+				  "of the CPU time that was estimated from cycles were not used; "
+				  "-e cpu=cpu-clock measures time itself");
 }
 
 const struct experiment cpu_experiment = {
