@@ -176,7 +176,8 @@ static bool inherited_prepare(void *state, struct ledger *ledger, enum counter_m
 				   "-e counters=overflow,...");
 	if (*mode == MODE_SAMPLE)
 		*mode = possible_mode(ledger, readable);
-	if (*mode == MODE_SAMPLE && !open_leaders(self, error))
+	ledger->grouped = *mode == MODE_SAMPLE;
+	if (ledger->grouped && !open_leaders(self, error))
 		return false;
 	for (unsigned i = 0; i < ledger->plan->event_count; i++)
 		if (!open_event(self, i, readable, error))

@@ -165,7 +165,8 @@ void ledger_measure(struct ledger *ledger, struct perf_events *const *events, bo
 	const uint64_t reference = ledger->reference ? perf_events_count(ledger->reference) : 0;
 
 	for (unsigned i = 0; i < ledger->plan->event_count; i++) {
-		const bool may_wait = needs_counter(&ledger->plan->events[i]);
+		const bool may_wait = needs_counter(&ledger->plan->events[i]) ||
+				      (ledger->grouped && ledger->reference);
 		struct reading *total = &ledger->totals[i];
 
 		if (!force && !may_wait)

@@ -18,6 +18,7 @@ struct ledger {
 	const char *pathless; /* the marker for counts that no sample took */
 	struct reading totals[MAX_COUNTERS];
 	struct perf_events *reference; /* or NULL */
+	bool grouped;		       /* software events then wait for a counter with the others */
 	uint64_t measured_at;
 	GArray *held; /* by CPU */
 };
