@@ -265,7 +265,7 @@ static void inspect_process(struct inspection *inspection)
 	for (guint i = 0; threads && i < threads->len; i++) {
 		const pid_t tid = g_array_index(threads, pid_t, i);
 
-		if (thread_state_read(inspection->process->pid, tid, &state))
+		if (thread_state_read(tid, &state))
 			post_snapshot(inspection, tid, &state);
 	}
 }

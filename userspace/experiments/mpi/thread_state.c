@@ -11,6 +11,7 @@
 #include "base/fd.h"
 #include "bpf/records.h"
 #include "userspace/capture/x86_64.h"
+#include "userspace/process/procfs.h"
 
 #define PERIOD_NS 1003010
 #define RING_BYTES ((size_t)(1 + 4) * PAGE_BYTES)
@@ -34,14 +35,14 @@ size_t read_process_memory(pid_t pid, uint64_t address, void *buffer, size_t siz
 }
 
 /* The file holds "running", or a system call's number and arguments, and then rsp and rip. */
-static bool read_sleeping(const char *path, struct thread_state *state)
+static bool read_sleeping(int directory, struct thread_state *state)
 {
-	g_autofree char *text = NULL;
+	g_autoptr(GString) text = procfs_read(directory, "syscall", SIZE_MAX);
 
-	if (!g_file_get_contents(path, &text, NULL, NULL))
+	if (!text)
 		return false;
 
-	g_auto(GStrv) words = g_strsplit(text, " ", 0);
+	g_auto(GStrv) words = g_strsplit(text->str, " ", 0);
 	const guint count = g_strv_length(words);
 
 	if (count < 3)
@@ -70,7 +71,7 @@ static bool take_sample(const struct sample *sample, struct thread_state *state)
 	return true;
 }
 
-static bool read_running(pid_t tid, const char *path, struct thread_state *state)
+static bool read_running(pid_t tid, int directory, struct thread_state *state)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.size = sizeof(attr),
@@ -95,7 +96,7 @@ static bool read_running(pid_t tid, const char *path, struct thread_state *state
 	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	for (int i = 0; i < ATTEMPTS; i++)
 		if (poll(&(struct pollfd){ fd, POLLIN }, 1, ATTEMPT_MS) > 0 ||
-		    read_sleeping(path, state))
+		    read_sleeping(directory, state))
 			break;
 	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
 
@@ -105,10 +106,10 @@ static bool read_running(pid_t tid, const char *path, struct thread_state *state
 	return taken || state->sleeps;
 }
 
-bool thread_state_read(pid_t pid, pid_t tid, struct thread_state *state)
+bool thread_state_read(pid_t tid, struct thread_state *state)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/syscall", pid, tid);
+	AUTO_FD int directory = procfs_open(tid);
 
 	state->sleeps = false;
-	return read_sleeping(path, state) || read_running(tid, path, state);
+	return read_sleeping(directory, state) || read_running(tid, directory, state);
 }

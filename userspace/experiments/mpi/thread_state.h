@@ -12,7 +12,7 @@ struct thread_state {
 	uint8_t stack[8192]; /* a running thread's, from rsp up, as it was with these registers */
 };
 
-bool thread_state_read(pid_t pid, pid_t tid, struct thread_state *state);
+bool thread_state_read(pid_t tid, struct thread_state *state);
 
 /* Gives the count, which is less where the memory ends. */
 size_t read_process_memory(pid_t pid, uint64_t address, void *buffer, size_t size);
