@@ -14,6 +14,7 @@ void io_stream_add_call(struct io_stream *stream, const struct io_record *record
 void io_stream_add_sum(struct io_stream *stream, const struct sum_key *key,
 		       const struct io_sum *sum);
 
-/* Reports the calls whose paths are lost or cut. */
 void io_stream_flush(struct io_stream *stream);
+
+/* Reports the calls whose paths are lost or cut. */
 void io_stream_publish_losses(const struct io_stream *stream);

@@ -18,7 +18,6 @@ struct wait {
 	struct ledger *ledger;
 	uint64_t stopped_at;
 	bool finished;
-	GMutex survey_lock; /* `stop` can overlap the worker's last tick */
 };
 
 static void wait_destroy(void *state)
@@ -27,7 +26,6 @@ static void wait_destroy(void *state)
 
 	wait_bpf__destroy(wait->bpf);
 	ledger_destroy(wait->ledger);
-	g_mutex_clear(&wait->survey_lock);
 	g_free(wait);
 }
 
@@ -46,8 +44,6 @@ static void post_stack(struct wait *wait, const struct waiting_thread *thread)
 /* Adopts the threads that have not passed through the scheduler, and copies their stacks. */
 static bool survey(struct wait *wait, GError **error)
 {
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&wait->survey_lock);
-
 	if (wait->stopped_at)
 		return true;
 
@@ -93,7 +89,6 @@ static void *wait_create(struct recorder *recorder, const char *argument, GError
 
 	struct wait *wait = g_new0(struct wait, 1);
 
-	g_mutex_init(&wait->survey_lock);
 	wait->recorder = recorder;
 	wait->ledger = ledger_create(recorder);
 	if (prepare(wait, error))
@@ -188,7 +183,6 @@ static void wait_tick(void *state)
 static void wait_stop(void *state)
 {
 	struct wait *wait = state;
-	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&wait->survey_lock);
 
 	wait_bpf__detach(wait->bpf);
 	wait->stopped_at = clock_ns(CLOCK_MONOTONIC);
