@@ -38,6 +38,20 @@ static bool is_named(const char *path, const char *const *patterns)
 	return *patterns != NULL;
 }
 
+bool is_mpi_poll(const char *function)
+{
+	static const char *const patterns[] = { "MPI_Test",
+						"MPI_Testa*",
+						"MPI_Testsome",
+						"MPI_I*probe",
+						"MPI_Request_get_status*",
+						"MPI_Win_test",
+						"MPI_Parrived",
+						NULL };
+
+	return is_named(function, patterns);
+}
+
 bool is_mpi_library(const char *path)
 {
 	static const char *const patterns[] = { "libmpi.so*",  "libmpi_*",   "libmpich*",

@@ -7,19 +7,24 @@
 
 #define MUCH_TRANSFER 0.3
 
-/* Not those that start or end MPI, nor polls, whose waiting no pattern can see. */
-static bool moves_data(const struct catalog *catalog, node_id node)
+/* By function. Not those that start or end MPI, nor polls, whose waiting no pattern can see. */
+static bool *find_data_movers(const struct catalog *catalog)
 {
-	const char *name = function_name(catalog, leaf_site(catalog, node)->function);
-	const enum call_role role = meaning_of_call(name).role;
+	const uint32_t count = catalog_count(catalog, TABLE_FUNCTIONS);
+	bool *moves_data = g_new(bool, count);
 
-	return role != ROLE_OTHER && role != ROLE_INIT && !g_str_has_prefix(name, "MPI_Test") &&
-	       !g_str_equal(name, "MPI_Finalize");
+	for (function_id id = 0; id < count; id++) {
+		const struct call_meaning meaning = meaning_of_call(function_name(catalog, id));
+
+		moves_data[id] =
+			meaning.role != ROLE_OTHER && meaning.role != ROLE_INIT && !meaning.polls;
+	}
+	return moves_data;
 }
 
 /* Adds a thread's time in those calls, less its wait states, to each node. Gives the sum. */
 static double add_transfer(const struct selection *selection, metric_id mpi_time, thread_id thread,
-			   double *by_node)
+			   const bool *moves_data, double *by_node)
 {
 	const struct catalog *catalog = selection->catalog;
 	double sum = 0;
@@ -34,7 +39,7 @@ static double add_transfer(const struct selection *selection, metric_id mpi_time
 		for (size_t i = 0; i < count; i++) {
 			const double value = metric == mpi_time ? cells[i].value : -cells[i].value;
 
-			if (!moves_data(catalog, cells[i].node))
+			if (!moves_data[leaf_site(catalog, cells[i].node)->function])
 				continue;
 			by_node[cells[i].node] += value;
 			sum += value;
@@ -56,13 +61,14 @@ bool find_transfer_findings(const struct selection *selection, GArray *findings,
 
 	const uint32_t nodes = catalog_count(catalog, TABLE_NODES);
 	g_autofree double *by_node = g_new0(double, nodes);
+	g_autofree bool *moves_data = find_data_movers(catalog);
 	const double duration = selected_duration(selection);
 	double least = INFINITY;
 	node_id top = ROOT_NODE;
 
 	for (uint32_t i = 0; i < selection->thread_count; i++) {
-		const double seconds =
-			add_transfer(selection, mpi_time, selection->threads[i], by_node);
+		const double seconds = add_transfer(selection, mpi_time, selection->threads[i],
+						    moves_data, by_node);
 
 		least = seconds > 0 ? MIN(least, seconds) : least;
 	}

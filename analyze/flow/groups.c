@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyze/format.h"
+#include "analyze/mpi/names.h"
 #include "store/id_index.h"
 
 enum {
@@ -27,8 +28,7 @@ bool item_polls(const struct skeleton *skeleton, uint32_t index, const struct ca
 	const struct skeleton_item *item = skeleton_at(skeleton, index);
 	const char *name = catalog_string(catalog, item[item->kind == ITEM_LOOP].function);
 
-	return g_str_has_prefix(name, "MPI_Test") || g_str_equal(name, "MPI_Iprobe") ||
-	       g_str_equal(name, "MPI_Improbe");
+	return meaning_of_call(name).polls;
 }
 
 bool *skeleton_focus(const struct skeleton *skeleton, const struct selection *selection)

@@ -110,10 +110,11 @@ struct call_meaning meaning_of_call(const char *function)
 	g_autofree char *stem = g_ascii_strdown(function + strlen("MPI_"), -1);
 	struct call_meaning meaning = look_up(stem);
 
-	if (*stem != 'i' || meaning.role == ROLE_INIT)
-		return meaning;
-	meaning = look_up(stem + 1);
-	if (meaning.role == ROLE_COLLECTIVE)
-		meaning.role = ROLE_NONBLOCKING_COLLECTIVE;
+	if (*stem == 'i' && meaning.role != ROLE_INIT) {
+		meaning = look_up(stem + 1);
+		if (meaning.role == ROLE_COLLECTIVE)
+			meaning.role = ROLE_NONBLOCKING_COLLECTIVE;
+	}
+	meaning.polls = is_mpi_poll(function);
 	return meaning;
 }

@@ -33,6 +33,7 @@ struct call_meaning {
 	enum call_role role;
 	enum collective_kind kind;
 	bool synchronizes; /* if it moves any data, no rank can leave before all have entered */
+	bool polls; /* it returns at once, and is called again until something has happened */
 };
 
 struct call_meaning meaning_of_call(const char *function);

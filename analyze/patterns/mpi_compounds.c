@@ -11,12 +11,14 @@ const struct compound_type *const mpi_compound_types[] = { &message_type, &colle
 
 /* Beside what meaning_of_call() tells. */
 static const struct {
-	const char *pattern;
+	const char *name;
 	enum call_trait trait;
 } named_traits[] = {
-	{ "MPI_Test*", CALL_POLLS },	    { "MPI_Request_*", CALL_POLLS },
-	{ "MPI_Probe", CALL_PROBES },	    { "MPI_Mprobe", CALL_PROBES },
-	{ "MPI_Init", CALL_INITIALIZES },   { "MPI_Init_thread", CALL_INITIALIZES },
+	{ "MPI_Request_free", CALL_NEVER_WAITS },
+	{ "MPI_Probe", CALL_PROBES },
+	{ "MPI_Mprobe", CALL_PROBES },
+	{ "MPI_Init", CALL_INITIALIZES },
+	{ "MPI_Init_thread", CALL_INITIALIZES },
 	{ "MPI_Finalize", CALL_FINALIZES },
 };
 
@@ -25,10 +27,11 @@ unsigned learn_traits(struct mpi_pass *pass, string_id function)
 	const char *name = catalog_string(pass->model->catalog, function);
 	const struct call_meaning meaning = meaning_of_call(name);
 	unsigned traits = CALL_IS_KNOWN | (meaning.synchronizes ? CALL_SYNCHRONIZES : 0) |
+			  (meaning.polls ? CALL_NEVER_WAITS : 0) |
 			  (meaning.role == ROLE_COLLECTIVE ? CALL_IS_COLLECTIVE : 0);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(named_traits); i++)
-		if (g_pattern_match_simple(named_traits[i].pattern, name))
+		if (g_str_equal(named_traits[i].name, name))
 			traits |= named_traits[i].trait;
 	return pass->traits[function] = (uint8_t)traits;
 }

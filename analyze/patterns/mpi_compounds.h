@@ -8,7 +8,7 @@
 
 enum call_trait {
 	CALL_IS_KNOWN = 1 << 0,
-	CALL_POLLS = 1 << 1,  /* it returns at once, as MPI_Test does */
+	CALL_NEVER_WAITS = 1 << 1,
 	CALL_PROBES = 1 << 2, /* it waits for a message, and leaves it to a later receive */
 	CALL_INITIALIZES = 1 << 3,
 	CALL_FINALIZES = 1 << 4,
@@ -57,7 +57,7 @@ static inline unsigned traits_of(struct mpi_pass *pass, const struct traced_call
 
 static inline bool can_wait(struct mpi_pass *pass, const struct traced_call *call)
 {
-	return call->thread != NO_ID && !(traits_of(pass, call) & CALL_POLLS);
+	return call->thread != NO_ID && !(traits_of(pass, call) & CALL_NEVER_WAITS);
 }
 
 static inline uint64_t time_of(const struct mpi_pass *pass, const struct traced_call *call)

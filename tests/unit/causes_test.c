@@ -379,6 +379,23 @@ static void test_slow_transfer(void)
 	expect("findings", NULL, "kind", "");
 }
 
+static void test_polling_is_no_transfer(void)
+{
+	static const char *const polls[] = { "MPI_Test", "MPI_Testany", "MPI_Testsome",
+					     "MPI_Improbe" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(polls); i++) {
+		struct job job = begin(2, 10 * MS);
+
+		for (int32_t rank = 0; rank < 2; rank++) {
+			plant_plain(&job.recording, polls[i], rank, 1, 1000 * MS);
+			spin(&job, rank, 1000 * MS);
+		}
+		end(&job);
+		expect("findings", NULL, "kind", "");
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -390,6 +407,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/causes/time-range", test_time_range);
 	g_test_add_func("/causes/findings", test_findings);
 	g_test_add_func("/causes/slow-transfer", test_slow_transfer);
+	g_test_add_func("/causes/polling-is-no-transfer", test_polling_is_no_transfer);
 	g_test_add_func("/causes/interval", test_interval);
 	g_test_add_func("/causes/chain", test_chain);
 	g_test_add_func("/causes/shares", test_shares);

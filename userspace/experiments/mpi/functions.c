@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/mpi_names.h"
 #include "userspace/experiments/mpi/communicators.h"
 
 enum element {
@@ -165,20 +166,13 @@ static const struct pointer_roles *pointer_role(char letter)
 	return NULL;
 }
 
-static bool is_poll(const struct mpi_function *function)
-{
-	return g_str_has_prefix(function->name, "MPI_Test") ||
-	       g_pattern_match_simple("MPI_I*probe", function->name) ||
-	       g_str_equal(function->name, "MPI_Request_get_status");
-}
-
 struct call_description mpi_function_describe(const struct mpi_function *function,
 					      const struct mpi_abi *abi)
 {
 	const char *signature =
 		abi->flavor == FLAVOR_UNKNOWN ? "" : function->definition->signature;
 	struct call_description description = { strlen(signature), 0, function->is_gate,
-						is_poll(function) };
+						is_mpi_poll(function->name) };
 	const uint8_t lengths[] = { COUNT_ONE, strcspn(signature, "n"), COUNT_WORLD };
 
 	g_assert(description.argument_count <= MAX_MPI_ARGUMENTS);
