@@ -1,5 +1,6 @@
 /* Turns the steps of a trace into operations, for mailboxes.c and collectives.c to join. */
 #include "analyze/mpi/matcher_state.h"
+#include "analyze/traffic_losses.h"
 #include "store/id_index.h"
 
 /* Once completions are shed, the oldest requests beyond this many for each rank count as ended. */
@@ -326,20 +327,6 @@ bool matcher_run(struct matcher *matcher, GError **error)
 	return pass_failure(failure, error);
 }
 
-static bool has_lost_calls(const struct catalog *catalog)
-{
-	for (uint32_t i = 0; i < catalog_count(catalog, TABLE_LOSSES); i++) {
-		const struct loss *loss = catalog_loss(catalog, i);
-		const char *const names[] = { "lost_calls", "late_probes", "slow_probes",
-					      "unknown_requests", NULL };
-
-		if (loss->amount != 0 &&
-		    g_strv_contains(names, catalog_string(catalog, loss->name)))
-			return true;
-	}
-	return false;
-}
-
 static struct caller *list_callers(const struct catalog *catalog)
 {
 	const uint32_t count = catalog_count(catalog, TABLE_THREADS);
@@ -362,7 +349,7 @@ struct matcher *matcher_create(struct reader *reader, int64_t clock_error,
 		.catalog = catalog,
 		.handlers = handlers,
 		.clock_error = catalog_count(catalog, TABLE_HOSTS) > 1 ? clock_error : 0,
-		.lost_calls = has_lost_calls(catalog),
+		.lost_calls = lacks_mpi_calls(catalog),
 		.now = INT64_MIN,
 		.callers = list_callers(catalog),
 		.meanings = g_new(struct call_meaning, catalog_count(catalog, TABLE_STRINGS)),

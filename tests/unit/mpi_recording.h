@@ -186,6 +186,17 @@ static inline void plant_shedding(struct mpi_recording *recording, const char *f
 	plant_event(recording, recording->shed, "", (struct planted){ rank, time }, &name);
 }
 
+static inline void plant_loss(struct mpi_recording *recording, const char *experiment,
+			      const char *name)
+{
+	struct catalog *catalog = recording->catalog;
+
+	catalog_set_loss(catalog, &(struct loss){ 0, catalog_intern_string(catalog, experiment),
+						  catalog_intern_string(catalog, name),
+						  catalog_intern_string(catalog, "were lost"),
+						  .amount = 4 });
+}
+
 static inline void plant_fact(struct mpi_recording *recording, int32_t rank,
 			      struct communicator_fact fact)
 {

@@ -370,15 +370,6 @@ static void plant_race(struct mpi_job shape, bool hides_source, const char *betw
 	plant_receive(&job, at(0, 50, hides_source ? NONE : 2, MESSAGE_ANY_SOURCE, 0));
 }
 
-static void plant_loss(const char *experiment, const char *name)
-{
-	catalog_set_loss(job.catalog,
-			 &(struct loss){ 0, catalog_intern_string(job.catalog, experiment),
-					 catalog_intern_string(job.catalog, name),
-					 catalog_intern_string(job.catalog, "were lost"),
-					 .amount = 4 });
-}
-
 static void test_doubts(void)
 {
 	static const struct {
@@ -412,10 +403,10 @@ static void test_doubts(void)
 		expect(cases[i].verdict, cases[i].words);
 	}
 	plant_race((struct mpi_job){ 3 }, false, NULL);
-	plant_loss("mpi", "lost_calls");
+	plant_loss(&job, "mpi", "lost_calls");
 	expect(VERDICT_CANNOT_TELL, "4 were lost");
 	plant_race((struct mpi_job){ 3 }, false, NULL);
-	plant_loss("omp", "late_probes");
+	plant_loss(&job, "omp", "late_probes");
 	expect(VERDICT_VIOLATED, "could have");
 }
 
@@ -551,7 +542,7 @@ static void test_own_events(void)
 	/* Its end is that of a killed process, and no sign that the barrier was left. */
 	begin_without_ranks();
 	plant_own("barrier", (struct planted){ 0, 1, 100 }, NONE, NONE, NONE);
-	plant_loss("events", "cut_calls");
+	plant_loss(&job, "events", "cut_calls");
 	expect_order("0:barrier( 0:barrier) ", "4 were lost");
 
 	begin_without_ranks();
@@ -584,7 +575,7 @@ static void test_own_messages(void)
 		if (cases[i].receives)
 			plant_own(EVENT_RECEIVE, at(1, 30, NONE, 0, 0), NONE, 0, 1);
 		if (cases[i].loses)
-			plant_loss("events", "lost_events");
+			plant_loss(&job, "events", "lost_events");
 
 		g_autoptr(Reader) reader = end();
 		g_autoptr(Verdicts) verdicts = verdicts_create();

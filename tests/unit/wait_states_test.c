@@ -175,6 +175,27 @@ static void test_missing_rank_and_shedding(void)
 	g_assert_nonnull(strstr(caveat_of(&job), "last 25.0% of the run, MPI_Wait"));
 }
 
+static void test_losses(void)
+{
+	static const struct {
+		const char *experiment, *name;
+		bool hits_mpi;
+	} losses[] = {
+		{ "mpi", "lost_calls", true },	    { "mpi", "unprobed_functions", true },
+		{ "", "paused_measurement", true }, { "io", "lost_calls" },
+		{ "omp", "late_probes" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(losses); i++) {
+		g_auto(DiagnosedJob) job = two_late_sends();
+
+		plant_loss(&job.recording, losses[i].experiment, losses[i].name);
+		job_diagnose(&job, ALL, NULL);
+		g_assert_cmpint(g_str_has_prefix(caveat_of(&job), "calls were lost"), ==,
+				losses[i].hits_mpi);
+	}
+}
+
 static void test_clock_violation(void)
 {
 	g_auto(DiagnosedJob) job = job_begin((struct mpi_job){ 2, .ranks_per_host = 1 });
@@ -271,6 +292,7 @@ int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/wait_states/late_sender", test_late_sender);
+	g_test_add_func("/wait_states/losses", test_losses);
 	g_test_add_func("/wait_states/polls_and_probes", test_polls_and_probes);
 	g_test_add_func("/wait_states/sendrecv", test_sendrecv);
 	g_test_add_func("/wait_states/nonblocking_collective", test_nonblocking_collective);
