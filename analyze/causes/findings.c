@@ -13,6 +13,10 @@
 #define STEADY_SHARE 0.5
 /* Delays that move about are told of only if they cost this share of the run. */
 #define LEAST_MOVING_SHARE 0.15
+/* Delays that are each too small to be shown are told of together, if they equal so many. */
+#define LEAST_JOINT_GAINS 3
+
+#define AVERAGE_OUT "synchronise less often, so that the differences average out"
 
 /* The blames of one function, the costliest first. */
 struct suspect {
@@ -216,11 +220,43 @@ static void tell_of_moving(const struct causes *causes, double gain, const struc
 					"%s of waiting, as at the %s; the work in %s varies, or "
 					"the machine is noisy",
 					amount, wait, code),
-		.advice = g_strdup("synchronise less often, so that the differences average out"),
+		.advice = g_strdup(AVERAGE_OUT),
 		.options = g_strdup("-v causes"),
 	};
 
 	g_array_append_val(findings, finding);
+}
+
+static void join_small_delays(GArray *findings, guint first, double least_gain)
+{
+	const struct finding *largest = NULL;
+	double sum = 0;
+	guint count = 0;
+
+	for (guint i = first; i < findings->len; i++) {
+		const struct finding *finding = &g_array_index(findings, struct finding, i);
+
+		if (finding->gain >= least_gain)
+			continue;
+		if (!largest || finding->gain > largest->gain)
+			largest = finding;
+		sum += finding->gain;
+		count++;
+	}
+	if (!largest || sum < LEAST_JOINT_GAINS * least_gain)
+		return;
+
+	const struct finding joint = {
+		.kind = "small_delays",
+		.gain = sum,
+		.function = NO_ID,
+		.text = g_strdup_printf("%u small delays add up; the largest: %s", count,
+					largest->text),
+		.advice = g_strdup(AVERAGE_OUT),
+		.options = g_strdup(largest->options),
+	};
+
+	g_array_append_val(findings, joint);
 }
 
 static int by_code(const void *left, const void *right)
@@ -253,6 +289,7 @@ bool find_delay_findings(const struct selection *selection, GArray *findings, GE
 
 	const double waiting = selection_sum(selection, causes->metrics[METRIC_DELAY_COST]);
 	g_autoptr(GArray) blames = find_blames(selection);
+	const guint before = findings->len;
 	const struct blame *top_moving = NULL;
 	double moving = 0, most_moving = 0;
 
@@ -270,6 +307,7 @@ bool find_delay_findings(const struct selection *selection, GArray *findings, GE
 		moving += moved;
 		first += suspect.count;
 	}
+	join_small_delays(findings, before, least_gain_of(selection));
 	if (top_moving)
 		tell_of_moving(causes, moving, top_moving, findings);
 	return true;

@@ -27,3 +27,5 @@ finder find_locality_findings; /* from simulated caches */
 
 /* The seconds of which a gain is a share. */
 double length_of_run(const struct selection *selection);
+/* The seconds that a finding must gain to be shown. */
+double least_gain_of(const struct selection *selection);

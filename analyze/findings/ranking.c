@@ -8,8 +8,6 @@
 /* A finding gains this share of the run, and more than a busy machine loses now and then. */
 #define LEAST_SHARE 0.05
 #define LEAST_SECONDS 0.05
-/* Delays that are each too small for that are told of together, if they add up to this share. */
-#define LEAST_JOINT_SHARE 0.15
 
 /* Those that know most about a function come first. */
 static const struct {
@@ -25,6 +23,11 @@ double length_of_run(const struct selection *selection)
 {
 	return selection->model->is_profile ? longest_region_time(selection)
 					    : selected_duration(selection);
+}
+
+double least_gain_of(const struct selection *selection)
+{
+	return MAX(LEAST_SHARE * length_of_run(selection), LEAST_SECONDS);
 }
 
 static void finding_deinit(void *pointer)
@@ -44,38 +47,6 @@ static int larger_gain_first(const void *left, const void *right)
 		return !isnan(b->gain) - !isnan(a->gain)
 			       ?: (a->miss_share < b->miss_share) - (a->miss_share > b->miss_share);
 	return (a->gain < b->gain) - (a->gain > b->gain);
-}
-
-static void join_small_delays(GArray *findings, guint first, double least_gain)
-{
-	const struct finding *largest = NULL;
-	double sum = 0;
-	guint count = 0;
-
-	for (guint i = first; i < findings->len; i++) {
-		const struct finding *finding = &g_array_index(findings, struct finding, i);
-
-		if (finding->gain >= least_gain || !g_str_equal(finding->kind, "delay"))
-			continue;
-		if (!largest || finding->gain > largest->gain)
-			largest = finding;
-		sum += finding->gain;
-		count++;
-	}
-	if (!largest || sum < least_gain * LEAST_JOINT_SHARE / LEAST_SHARE)
-		return;
-
-	const struct finding joint = {
-		.kind = "small_delays",
-		.gain = sum,
-		.function = NO_ID,
-		.text = g_strdup_printf("%u small delays add up; the largest: %s", count,
-					largest->text),
-		.advice = g_strdup("synchronise less often, so that the differences average out"),
-		.options = g_strdup(largest->options),
-	};
-
-	g_array_append_val(findings, joint);
 }
 
 /* Looks at those from `first` on. `named` is the set of functions that have a finding. */
@@ -100,7 +71,7 @@ static void weed_out(GArray *findings, guint first, double least_gain, GHashTabl
 
 GArray *rank_findings(const struct selection *selection, struct report *report)
 {
-	const double least_gain = MAX(LEAST_SHARE * length_of_run(selection), LEAST_SECONDS);
+	const double least_gain = least_gain_of(selection);
 	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
 	GArray *findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
 
@@ -115,7 +86,6 @@ GArray *rank_findings(const struct selection *selection, struct report *report)
 			report_note(report, "findings may be missing: %s", error->message);
 			g_array_set_size(findings, first);
 		}
-		join_small_delays(findings, first, least_gain);
 		weed_out(findings, first, least_gain, named);
 	}
 	g_array_sort(findings, larger_gain_first);

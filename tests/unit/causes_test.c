@@ -379,6 +379,30 @@ static void test_slow_transfer(void)
 	expect("findings", NULL, "kind", "");
 }
 
+/* In each of so many steps, rank 1 takes 100 ms longer in another function. The run takes 2 s. */
+static void plant_small_delays(int steps)
+{
+	struct job job = begin(2, MS);
+
+	for (int step = 0; step < steps; step++) {
+		g_autofree char *function = g_strdup_printf("step%d", step);
+
+		work(&job, 1, function, 1, 100 * MS);
+		allreduce(&job);
+	}
+	for (int32_t rank = 0; rank < 2; rank++)
+		work(&job, rank, "smooth", 2, 2000 * MS - job.now[rank]);
+	end(&job);
+}
+
+static void test_small_delays(void)
+{
+	plant_small_delays(8);
+	expect("findings", NULL, "kind,gain", "small_delays 0.4; imbalance 0.4;");
+	plant_small_delays(5);
+	expect("findings", NULL, "kind,gain", "imbalance 0.25;");
+}
+
 static void test_polling_is_no_transfer(void)
 {
 	static const char *const polls[] = { "MPI_Test", "MPI_Testany", "MPI_Testsome",
@@ -408,6 +432,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/causes/findings", test_findings);
 	g_test_add_func("/causes/slow-transfer", test_slow_transfer);
 	g_test_add_func("/causes/polling-is-no-transfer", test_polling_is_no_transfer);
+	g_test_add_func("/causes/small-delays", test_small_delays);
 	g_test_add_func("/causes/interval", test_interval);
 	g_test_add_func("/causes/chain", test_chain);
 	g_test_add_func("/causes/shares", test_shares);
