@@ -6,10 +6,7 @@
 #define KEYS 4
 #define BASE UINT64_C(0x7f0000000000)
 
-static const struct access_site site_table[KEYS] = {
-	{ .structure = 0 }, { .structure = 1 }, { .structure = 1 }, { .structure = 2 }
-};
-static const struct access_sites sites = { site_table, KEYS, 3 };
+static const uint32_t structure_of[KEYS] = { 0, 1, 1, 2 };
 
 struct totals {
 	int64_t counts[MAX_CACHE_LEVELS][KEYS][CACHE_COUNTS];
@@ -57,7 +54,7 @@ static void note_eviction(void *context, uint64_t index G_GNUC_UNUSED, void *dat
 	int64_t(*evictions)[KEYS] = context;
 	const struct eviction *eviction = data;
 
-	evictions[eviction->evictor][site_table[eviction->evicted].structure] += eviction->lines;
+	evictions[eviction->evictor][structure_of[eviction->evicted]] += eviction->lines;
 }
 
 static struct totals simulate(const char *text, const GArray *stream)
@@ -65,11 +62,13 @@ static struct totals simulate(const char *text, const GArray *stream)
 	const struct hierarchy hierarchy = hierarchy_of(text);
 	struct level_counts counts[MAX_CACHE_LEVELS];
 	struct totals totals = { 0 };
+	g_autoptr(GArray) structures = g_array_new(false, false, sizeof(uint32_t));
 
+	g_array_append_vals(structures, structure_of, KEYS);
 	for (int i = 0; i < MAX_CACHE_LEVELS; i++)
 		level_counts_init(&counts[i]);
 
-	struct cache *cache = cache_create(&hierarchy, &sites, counts);
+	struct cache *cache = cache_create(&hierarchy, structures, counts);
 
 	cache_feed(cache, (struct access *)stream->data, stream->len);
 	cache_destroy(cache);
@@ -152,8 +151,7 @@ static int model_fill(struct model *model, int depth, int line, access_key key)
 	level->held[line] = true;
 	if (evicted >= 0) {
 		level->held[evicted] = false;
-		model->totals
-			.evictions[depth][key][site_table[level->fetcher[evicted]].structure]++;
+		model->totals.evictions[depth][key][structure_of[level->fetcher[evicted]]]++;
 		if (depth == 0)
 			model_retire(model, evicted);
 	}
@@ -304,6 +302,23 @@ static void test_structs_and_arrays(void)
 	}
 }
 
+/* The greatest access comes when the uses of lines have all but filled a round. */
+static void test_greatest_access(void)
+{
+	g_autoptr(GArray) stream = stream_new();
+
+	for (uint64_t i = 0; i < USES_WANTED - 1; i++)
+		add_read(stream, 0, 8 * i);
+	g_array_append_vals(
+		stream, &(struct access){ BASE + (1 << 20) + 7, 1, UINT16_MAX, ACCESS_READ }, 1);
+
+	const struct totals totals = simulate("1k:8:2", stream);
+
+	g_assert_cmpint(totals.counts[0][1][COUNT_COLD], ==, 1);
+	g_assert_cmpint(totals.counts[0][1][COUNT_USED], ==, UINT16_MAX);
+	g_assert_cmpint(totals.counts[0][1][COUNT_UNUSED], ==, 7 + 2);
+}
+
 /* Of nine lines in turn in eight ways, LRU hits none. At random, a miss comes after 4.5 uses. */
 static void test_random_replacement(void)
 {
@@ -346,6 +361,7 @@ static void test_reuse_and_working_set(void)
 	struct list order = { 0 }, window = { 0 };
 	struct reuse_counts counts;
 	struct reuse reuse;
+	guint fed = 0;
 
 	reuse_counts_init(&counts);
 	reuse_init(&reuse);
@@ -354,7 +370,6 @@ static void test_reuse_and_working_set(void)
 		const int start = (int)(access->address - BASE);
 		int farthest = 0;
 
-		reuse_feed(&reuse, &counts, KEYS, access, 1);
 		for (int line = start / 64; line <= (start + access->size - 1) / 64; line++) {
 			const int bucket = model_bucket(&order, line);
 
@@ -362,7 +377,10 @@ static void test_reuse_and_working_set(void)
 			model_bucket(&window, line);
 		}
 		expected[access->key][farthest]++;
-		if (i % 777 == 0) {
+		if (i % 777 == 0 || i + 1 == stream->len) {
+			reuse_feed(&reuse, &counts, KEYS,
+				   &g_array_index(stream, struct access, fed), i + 1 - fed);
+			fed = i + 1;
 			g_assert_cmpint(reuse_end_window(&reuse) / 64, ==, window.length);
 			g_assert_cmpint(reuse.footprint / 64, ==, order.length);
 			window.length = 0;
@@ -406,6 +424,7 @@ int main(int argc, char **argv)
 		"1536:32:16:round-robin+10k:64:32",
 		"1k:64:4:write-through+4k:64:4+8k:64:8:victim",
 		"1k:64:2+2k:64:2:victim",
+		"768:32:3+3k:64:3:write-through+7k:32:7",
 	};
 
 	g_test_init(&argc, &argv, NULL);
@@ -416,6 +435,7 @@ int main(int argc, char **argv)
 	}
 	g_test_add_func("/cache/rows-and-columns", test_rows_and_columns);
 	g_test_add_func("/cache/structs-and-arrays", test_structs_and_arrays);
+	g_test_add_func("/cache/greatest-access", test_greatest_access);
 	g_test_add_func("/cache/random-replacement", test_random_replacement);
 	g_test_add_func("/locality/reuse-and-working-set", test_reuse_and_working_set);
 	g_test_add_func("/locality/strides", test_strides);

@@ -163,10 +163,7 @@ static inline struct access follow_access(struct replay *replay, struct traced_s
 	space->running->last_site = site;
 
 	struct access_context *context = access_keys_find(replay->keys, space, address);
-	struct access_counts *counts = &replay->keys->counts[context->key];
 
-	counts->reads += !!(definition & WIRE_READS);
-	counts->writes += !!(definition & WIRE_WRITES);
 	if (definition & WIRE_CALLS)
 		follow_call(replay, space, context, address);
 	else if (definition & WIRE_RETURNS)
@@ -177,6 +174,14 @@ static inline struct access follow_access(struct replay *replay, struct traced_s
 
 static void feed(struct replay *replay, const struct traced_space *space, size_t count)
 {
+	struct access_counts *counts = replay->keys->counts;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct access access = replay->accesses[i];
+
+		counts[access.key].reads += !!(access.kind & ACCESS_READ);
+		counts[access.key].writes += !!(access.kind & ACCESS_WRITE);
+	}
 	if (count)
 		modules_feed(replay->modules,
 			     &(struct access_batch){ replay->accesses, count, space->running->id,

@@ -37,8 +37,11 @@ void level_counts_deinit(struct level_counts *counts);
 
 struct cache;
 
-/* It borrows its arguments. `counts` has an element for each level. */
-struct cache *cache_create(const struct hierarchy *hierarchy, const struct access_sites *sites,
+/*
+ * It borrows its arguments. `structures` has a uint32_t for each key, and `counts` an element
+ * for each level.
+ */
+struct cache *cache_create(const struct hierarchy *hierarchy, const GArray *structures,
 			   struct level_counts *counts);
 /* Counts the used and unused bytes of the lines that it still holds. */
 void cache_destroy(struct cache *cache);

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "userspace/system.h"
 
-#define MIN_LINE 8
 #define MAX_LINE 4096
 #define MAX_WAYS 1024
 #define MAX_LINES (1 << 25)
@@ -69,11 +68,12 @@ static bool parse_option(const char *option, struct geometry *level, bool *has_r
 
 static bool check_level(const struct geometry *level, GError **error)
 {
-	if (level->line < MIN_LINE || level->line > MAX_LINE || level->line & (level->line - 1))
+	if (level->line < MIN_CACHE_LINE || level->line > MAX_LINE ||
+	    level->line & (level->line - 1))
 		return fail_usage(error,
 				  "a line has a power of two from %d to %d bytes, not %" PRIu64
 				  "; the order is " LEVEL_SYNTAX,
-				  MIN_LINE, MAX_LINE, level->line);
+				  MIN_CACHE_LINE, MAX_LINE, level->line);
 	if (level->ways < 1 || level->ways > MAX_WAYS)
 		return fail_usage(error, "a level has 1 to %d ways, not %" PRIu64, MAX_WAYS,
 				  level->ways);

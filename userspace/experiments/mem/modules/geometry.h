@@ -7,6 +7,7 @@
 
 #define MAX_HIERARCHIES 8
 #define MAX_CACHE_LEVELS 4
+#define MIN_CACHE_LINE 8
 #define MAX_HIERARCHY_NAME 24
 #define HOST_CACHES "/sys/devices/system/cpu/cpu0/cache"
 

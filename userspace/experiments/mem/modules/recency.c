@@ -7,6 +7,11 @@
 #define MIN_STAMPS (1 << 16)
 #define MAX_STAMPS (UINT32_MAX - 63)
 
+static void release(uint64_t *taken, uint32_t stamp)
+{
+	taken[stamp / 64] &= ~(UINT64_C(1) << stamp % 64);
+}
+
 static void reset_stamps(struct recency *recency, uint32_t now)
 {
 	const uint64_t records =
@@ -14,12 +19,12 @@ static void reset_stamps(struct recency *recency, uint32_t now)
 
 	recency->now = now;
 	recency->end = CLAMP(records * STAMPS_PER_RECORD, MIN_STAMPS, MAX_STAMPS);
-	g_assert(now < recency->end);
+	g_assert(now < recency->end - MAX_USES);
 	g_free(recency->taken);
 	recency->taken = g_malloc(recency->end / 8);
 	memset(recency->taken, 0xff, recency->end / 8);
-	recency_release(recency, STAMP_NEVER_USED);
-	recency_release(recency, STAMP_REMOVED);
+	release(recency->taken, STAMP_NEVER_USED);
+	release(recency->taken, STAMP_REMOVED);
 }
 
 void recency_init(struct recency *recency, uint64_t lines, uint32_t cache_count)
@@ -38,38 +43,13 @@ void recency_deinit(struct recency *recency)
 	g_free(recency->taken);
 }
 
-static uint32_t next_taken(const uint64_t *taken, uint32_t from)
-{
-	uint32_t word = from / 64;
-	uint64_t bits = taken[word] & (UINT64_MAX << from % 64);
-
-	while (!bits)
-		bits = taken[++word];
-	return word * 64 + __builtin_ctzll(bits);
-}
-
-uint32_t recency_admit(struct recency *recency, uint32_t stamp)
-{
-	uint32_t missed = 0;
-
-	for (; missed < recency->cache_count && stamp < recency->caches[missed].oldest; missed++) {
-		struct recency_cache *cache = &recency->caches[missed];
-
-		if (cache->room)
-			cache->room--;
-		else
-			cache->oldest = next_taken(recency->taken, cache->oldest) + 1;
-	}
-	return missed;
-}
-
 bool recency_remove(struct recency *recency, struct line_record *record)
 {
 	const uint32_t stamp = record->stamp;
 
 	for (uint32_t i = 0; i < recency->cache_count; i++)
 		recency->caches[i].room += stamp >= recency->caches[i].oldest;
-	recency_release(recency, stamp);
+	release(recency->taken, stamp);
 	record->stamp = STAMP_REMOVED;
 	return stamp >= recency->caches[0].oldest;
 }
@@ -109,9 +89,9 @@ static void renumber_block(void *numbering, uint64_t index G_GNUC_UNUSED, void *
 			records[i].stamp = new_stamp(numbering, records[i].stamp);
 }
 
-void recency_renumber(struct recency *recency)
+static void renumber(struct recency *recency)
 {
-	const uint32_t words = recency->end / 64;
+	const uint32_t words = recency->now / 64;
 	g_autofree uint32_t *first = g_new(uint32_t, words + 1);
 	struct numbering numbering = { recency->taken, first };
 
@@ -122,5 +102,83 @@ void recency_renumber(struct recency *recency)
 	for (uint32_t i = 0; i < recency->cache_count; i++)
 		recency->caches[i].oldest = new_stamp(&numbering, recency->caches[i].oldest);
 	recency->window = new_stamp(&numbering, recency->window);
-	reset_stamps(recency, first[words]);
+	reset_stamps(recency, new_stamp(&numbering, recency->now));
+}
+
+static void reserve_stamps(struct recency *recency, size_t count)
+{
+	if (G_UNLIKELY(recency->end - recency->now <= count))
+		renumber(recency);
+}
+
+/* Makes room for one more line. */
+static inline void admit(struct recency_cache *cache, const uint64_t *taken)
+{
+	if (G_UNLIKELY(cache->room)) {
+		cache->room--;
+		return;
+	}
+
+	uint32_t stamp = cache->oldest;
+	uint64_t bits = taken[stamp / 64] >> stamp % 64;
+
+	while (G_UNLIKELY(!bits)) {
+		stamp = (stamp | 63) + 1;
+		bits = taken[stamp / 64];
+	}
+	cache->oldest = stamp + __builtin_ctzll(bits) + 1;
+}
+
+/* For a line that had `stamp`, and has got a new one. Gives the number of caches that missed. */
+static inline uint32_t move_up(struct recency_cache *caches, uint32_t count, uint64_t *taken,
+			       uint32_t stamp)
+{
+	uint32_t missed = 0;
+
+	release(taken, stamp);
+	for (; missed < count && stamp < caches[missed].oldest; missed++)
+		admit(&caches[missed], taken);
+	return missed;
+}
+
+void recency_use(struct recency *recency, struct line_record *record)
+{
+	reserve_stamps(recency, 1);
+	move_up(recency->caches, recency->cache_count, recency->taken, record->stamp);
+	record->stamp = recency->now++;
+}
+
+void recency_use_all(struct recency *recency, struct line_uses *uses)
+{
+	struct line_use *const end = uses->of + uses->count;
+
+	reserve_stamps(recency, uses->count);
+
+	uint64_t *const taken = recency->taken;
+	const uint32_t cache_count = recency->cache_count;
+	uint32_t now = recency->now;
+
+	for (struct line_use *use = uses->of; use < end; use++) {
+		use->record = recency_find(recency, use->line);
+		__builtin_prefetch(use->record);
+	}
+	for (struct line_use *use = uses->of; use < end; use++) {
+		struct line_record *record = use->record;
+		const uint32_t stamp = record->stamp;
+
+		record->stamp = now++;
+		use->stamp = stamp;
+		__builtin_prefetch(&taken[stamp / 64]);
+	}
+	recency->now = now;
+	if (cache_count == 1) {
+		struct recency_cache only = recency->caches[0]; /* in registers */
+
+		for (struct line_use *use = uses->of; use < end; use++)
+			use->missed = move_up(&only, 1, taken, use->stamp);
+		recency->caches[0] = only;
+		return;
+	}
+	for (struct line_use *use = uses->of; use < end; use++)
+		use->missed = move_up(recency->caches, cache_count, taken, use->stamp);
 }

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "userspace/experiments/mem/modules/sparse.h"
+#include "userspace/experiments/mem/modules/uses.h"
 
 #define RECENCY_BLOCK_LINES 64
 #define RECENCY_MAX_CACHES 40
@@ -41,38 +42,18 @@ struct recency {
 void recency_init(struct recency *recency, uint64_t lines, uint32_t cache_count);
 void recency_deinit(struct recency *recency);
 
+/* Makes each line the most recent in turn. */
+void recency_use_all(struct recency *recency, struct line_uses *uses);
+/* The same for one line. */
+void recency_use(struct recency *recency, struct line_record *record);
 /* Takes a line out of all caches. Whether the first held it. */
 bool recency_remove(struct recency *recency, struct line_record *record);
 /* How many lines were used since the last call. */
 uint64_t recency_end_window(struct recency *recency);
-
-/* The rare parts of recency_use(). */
-uint32_t recency_admit(struct recency *recency, uint32_t stamp);
-void recency_renumber(struct recency *recency);
 
 static inline struct line_record *recency_find(struct recency *recency, uint64_t line)
 {
 	struct line_record *block = sparse_at(&recency->lines, line / RECENCY_BLOCK_LINES);
 
 	return &block[line % RECENCY_BLOCK_LINES];
-}
-
-static inline void recency_release(struct recency *recency, uint32_t stamp)
-{
-	recency->taken[stamp / 64] &= ~(UINT64_C(1) << stamp % 64);
-}
-
-/* Makes a line the most recent. Gives the number of caches that missed. */
-static inline uint32_t recency_use(struct recency *recency, struct line_record *record)
-{
-	const uint32_t stamp = record->stamp;
-	uint32_t missed = 0;
-
-	recency_release(recency, stamp);
-	record->stamp = recency->now++;
-	if (stamp < recency->caches[0].oldest)
-		missed = recency_admit(recency, stamp);
-	if (G_UNLIKELY(recency->now == recency->end))
-		recency_renumber(recency);
-	return missed;
 }

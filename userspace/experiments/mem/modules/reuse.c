@@ -4,12 +4,14 @@ void reuse_counts_init(struct reuse_counts *counts)
 {
 	counts->nearest = g_array_new(false, true, sizeof(int64_t));
 	sparse_init(&counts->farther, sizeof(int64_t));
+	counts->uses = g_new(struct line_uses, 1);
 }
 
 void reuse_counts_deinit(struct reuse_counts *counts)
 {
 	g_array_unref(counts->nearest);
 	sparse_deinit(&counts->farther);
+	g_free(counts->uses);
 }
 
 struct visit {
@@ -48,31 +50,38 @@ void reuse_deinit(struct reuse *reuse)
 	recency_deinit(&reuse->order);
 }
 
+static size_t feed_some(struct reuse *reuse, struct reuse_counts *counts,
+			const struct access *accesses, size_t count)
+{
+	struct line_uses *uses = counts->uses;
+	int64_t *nearest = (int64_t *)counts->nearest->data;
+	uint8_t buckets[USES_WANTED] = { 0 };
+	int64_t new_lines = 0;
+
+	count = line_uses_take(uses, accesses, count, __builtin_ctz(LOCALITY_LINE), false);
+	recency_use_all(&reuse->order, uses);
+	for (const struct line_use *use = uses->of, *end = use + uses->count; use < end; use++) {
+		new_lines += use->missed == FIRST_USE_BUCKET;
+		buckets[use->access] = MAX(buckets[use->access], use->missed);
+	}
+	reuse->footprint += new_lines * LOCALITY_LINE;
+	for (size_t i = 0; i < count; i++) {
+		if (buckets[i])
+			++*(int64_t *)sparse_at(&counts->farther,
+						(uint64_t)accesses[i].key * REUSE_BUCKETS +
+							buckets[i]);
+		else
+			nearest[accesses[i].key]++;
+	}
+	return count;
+}
+
 void reuse_feed(struct reuse *reuse, struct reuse_counts *counts, uint32_t key_count,
 		const struct access *accesses, size_t count)
 {
-	int64_t *nearest = (int64_t *)g_array_set_size(counts->nearest, key_count)->data;
-
-	for (const struct access *access = accesses; access < accesses + count; access++) {
-		uint64_t line = access->address / LOCALITY_LINE;
-		const uint64_t last =
-			line + (access->address % LOCALITY_LINE + access->size - 1) / LOCALITY_LINE;
-		uint32_t bucket = 0;
-
-		do {
-			const uint32_t missed =
-				recency_use(&reuse->order, recency_find(&reuse->order, line));
-
-			if (G_UNLIKELY(missed == FIRST_USE_BUCKET))
-				reuse->footprint += LOCALITY_LINE;
-			bucket = MAX(bucket, missed);
-		} while (G_UNLIKELY(line++ < last));
-		if (bucket)
-			++*(int64_t *)sparse_at(&counts->farther,
-						(uint64_t)access->key * REUSE_BUCKETS + bucket);
-		else
-			nearest[access->key]++;
-	}
+	g_array_set_size(counts->nearest, key_count);
+	for (size_t done = 0; done < count;)
+		done += feed_some(reuse, counts, accesses + done, count - done);
 }
 
 int64_t reuse_end_window(struct reuse *reuse)

@@ -10,8 +10,9 @@
 
 /* Histograms by key, for any number of address spaces. */
 struct reuse_counts {
-	GArray *nearest;       /* int64_t: the first bucket, which gets most accesses */
-	struct sparse farther; /* int64_t, for each key and other bucket */
+	GArray *nearest;	/* int64_t: the first bucket, which gets most accesses */
+	struct sparse farther;	/* int64_t, for each key and other bucket */
+	struct line_uses *uses; /* room to work in */
 };
 
 void reuse_counts_init(struct reuse_counts *counts);
