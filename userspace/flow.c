@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "store/flow/builder.h"
 #include "userspace/agent.h"
+#include "userspace/capture/clock.h"
 #include "userspace/recorder.h"
 
 /* Long after the tracker has forgotten a thread, so that no call of it can follow. */
@@ -90,14 +91,14 @@ static void check_losses(struct flows *flows, uint64_t time)
 
 	if (time <= flows->checked_at)
 		return;
-	flows->checked_at = clock_ns(CLOCK_MONOTONIC);
+	flows->checked_at = record_clock();
 	for (const struct recorder *recorder = agent->recorders;
 	     recorder < agent->recorders + agent->recorder_count; recorder++)
 		for (uint32_t bits = recorder->experiment->flow_loss_counters; bits;
 		     bits &= bits - 1)
 			lost += recorder_counter(recorder, (uint32_t)__builtin_ctz(bits));
 	if (lost != flows->lost)
-		flows->lost_before = clock_ns(CLOCK_MONOTONIC);
+		flows->lost_before = record_clock();
 	flows->lost = lost;
 }
 

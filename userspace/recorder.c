@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "userspace/agent.h"
+#include "userspace/capture/clock.h"
 
 /* A probe that began within a period may add to its sums a little after. */
 #define SUM_GRACE_NS (100 * NS_PER_MS)
@@ -218,7 +219,7 @@ void recorder_take_sums(struct recorder *recorder, const struct bpf_map *map, su
 void recorder_post(struct recorder *recorder, struct record_header *record, size_t size)
 {
 	record->experiment = recorder->number;
-	record->time = clock_ns(CLOCK_MONOTONIC);
+	record->time = record_clock();
 	drain_post(recorder->agent->drain, record, size);
 }
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "userspace/agent.h"
+#include "userspace/capture/clock.h"
 #include "userspace/capture/perf_records.h"
 #include "userspace/experiments/choice.h"
 #include "userspace/experiments/table.h"
@@ -359,7 +360,7 @@ static bool start_tracking(struct session *session, GError **error)
 
 	if (!perf_events_enable(session->task_events, error))
 		return false;
-	agent->now = agent->time_zero = clock_ns(CLOCK_MONOTONIC);
+	agent->now = agent->time_zero = record_clock();
 	describe_clock(agent);
 	agent->tracker = tracker_create(&(struct tracker_settings){
 		.catalog = agent->catalog,
@@ -433,7 +434,7 @@ struct session_status session_status(struct session *session)
 	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&agent->lock);
 	struct session_status status = agent->status;
 
-	status.seconds = (double)(clock_ns(CLOCK_MONOTONIC) - agent->time_zero) / NS_PER_SECOND;
+	status.seconds = (double)(record_clock() - agent->time_zero) / NS_PER_SECOND;
 	return status;
 }
 
@@ -451,7 +452,7 @@ bool session_finish(struct session *session, const char *outcome, GError **error
 
 	stop(session);
 	agent->detached = true;
-	agent->now = clock_ns(CLOCK_MONOTONIC);
+	agent->now = record_clock();
 	for (size_t i = 0; i < agent->recorder_count; i++)
 		if (agent->recorders[i].experiment->finish)
 			agent->recorders[i].experiment->finish(agent->recorders[i].state);

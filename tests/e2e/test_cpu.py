@@ -57,6 +57,17 @@ def test_rate_changes_the_samples_but_not_the_seconds(perfk, workload, rate, her
     assert recording.totals()["main"] == pytest.approx(1, rel=0.2)
 
 
+@needs("namespaces", "unshare", "/proc/self/timens_offsets")
+@pytest.mark.parametrize("offset", [1000, -10])
+def test_samples_keep_their_time_in_a_time_namespace(perfk, workload, offset):
+    prefix = ("unshare", "--time", f"--monotonic={offset}", "--fork")
+    perfk.run("record", "-o", "shifted", "--", workload("split.c"), 0.3, prefix=prefix)
+    recording = perfk.open("shifted")
+    total = recording.selves().total()
+    assert total > 0.1
+    assert recording.selves("--time", "0.000001:8").total() == pytest.approx(total)
+
+
 def test_a_sleeping_target_has_no_time_beside_a_busy_stranger(perfk, workload):
     perfk.spawn(workload("endless.c")).wait_for_output("running")
     recording = perfk.record("sleep", 0.4)

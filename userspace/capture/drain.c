@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "userspace/capture/clock.h"
 #include "userspace/capture/perf_records.h"
 #include "userspace/capture/perf_ring.h"
 #include "userspace/priority.h"
@@ -163,7 +164,7 @@ static bool fill_batch(struct drain *drain)
 {
 	struct batch *batch = drain->batch;
 
-	batch->complete_until = clock_ns(CLOCK_MONOTONIC) - WRITE_DELAY_NS;
+	batch->complete_until = record_clock() - WRITE_DELAY_NS;
 
 	const bool emptied = !drain->bpf_ring || ring_buffer__consume(drain->bpf_ring) >= 0;
 

@@ -3,8 +3,8 @@
 #include <bpf/bpf.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "tasks.skel.h"
+#include "userspace/capture/clock.h"
 
 #define SHARED_PREFIX "pk_"
 #define SETTINGS_MAP ".rodata.settings"
@@ -69,9 +69,9 @@ static bool seed_processes(struct kernel *kernel, const struct target *target, G
 
 	for (int round = 0; grew && round < MAX_SEED_ROUNDS; round++) {
 		g_autoptr(GArray) pids = target_processes(target);
-		const struct process_state state = { .seen_at = clock_ns(CLOCK_MONOTONIC),
-						     .held = target_kind(target) ==
-							     TARGET_COMMAND };
+		const struct process_state state = {
+			.seen_at = record_clock(), .held = target_kind(target) == TARGET_COMMAND
+		};
 
 		grew = false;
 		for (guint i = 0; i < pids->len; i++) {

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "userspace/capture/clock.h"
 #include "userspace/process/locations.h"
 #include "userspace/process/prefetch.h"
 
@@ -149,7 +150,7 @@ static void scan_process(struct tracker *tracker, struct tracked_process *proces
 	g_autoptr(GArray) tids = procfs_threads(process->pid);
 
 	process->needs_scan = false;
-	process->scanned_at = clock_ns(CLOCK_MONOTONIC);
+	process->scanned_at = record_clock();
 	set_view(process, file_view_of(process->pid));
 	if (process->needs_identity)
 		set_identity(tracker, process, identity_read(process->pid));

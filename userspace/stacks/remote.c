@@ -2,7 +2,7 @@
 
 #include <sys/uio.h>
 
-#include "base/clock.h"
+#include "userspace/capture/clock.h"
 #include "userspace/capture/x86_64.h"
 
 static void append_dump(GByteArray *record, const struct remote_stack *stack)
@@ -37,7 +37,7 @@ GByteArray *remote_stack_record(const struct remote_stack *stack, bool walk)
 			    .experiment = CORE_EXPERIMENT,
 			    .pid = stack->pid,
 			    .tid = stack->tid,
-			    .time = clock_ns(CLOCK_MONOTONIC) },
+			    .time = record_clock() },
 		.key = stack->key,
 		.stopped_at = stack->registers.value[SAMPLED_PC],
 		.kernel_count = walk ? MIN(stack->kernel_count, MAX_KERNEL_FRAMES) : 0,

@@ -1,6 +1,6 @@
 /* `record --events`: the program's own events, from probes that a file of definitions names. */
-#include "base/clock.h"
 #include "store/program_events.h"
+#include "userspace/capture/clock.h"
 #include "userspace/experiments/events/attach.h"
 #include "userspace/experiments/events/calls.h"
 #include "userspace/experiments/events/places.h"
@@ -173,7 +173,7 @@ static void events_stop(void *state)
 	struct events *events = state;
 
 	events->bpf->data->stopped = true;
-	events->stopped_at = clock_ns(CLOCK_MONOTONIC);
+	events->stopped_at = record_clock();
 	probes_close(events->probes);
 }
 

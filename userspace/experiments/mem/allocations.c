@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "bpf/mem_alloc.h"
+#include "userspace/capture/clock.h"
 #include "userspace/experiments/mem/allocator.h"
 #include "userspace/experiments/mem/heap.h"
 #include "userspace/experiments/mem/mem.h"
@@ -94,7 +95,7 @@ static void attach(struct allocations *self, pid_t pid)
 	process->resumes_at = 0;
 	process->is_probed = allocator_probes_attach(&self->probes, tracked, &error);
 	/* Probes go on one by one: until all are, a block could come and go half seen. */
-	process->probed_since = clock_ns(CLOCK_MONOTONIC);
+	process->probed_since = record_clock();
 	if (process->is_probed || kill(pid, 0))
 		return;
 	probes_detach_process(self->probes.probes, pid);

@@ -1,6 +1,6 @@
 #include "userspace/experiments/mpi/missed.h"
 
-#include "base/clock.h"
+#include "userspace/capture/clock.h"
 #include "userspace/experiments/mpi/call.h"
 
 #define CHECK_INTERVAL_NS 5000000
@@ -46,7 +46,7 @@ static const struct missed *refresh(const struct mpi_call *call)
 			      recorder_counter(mpi->recorder, COUNTER_NO_THREAD_STATE);
 
 	if (lost != missed->lost_records)
-		missed->lost_before = clock_ns(CLOCK_MONOTONIC);
+		missed->lost_before = record_clock();
 	missed->lost_records = lost;
 	missed->slow_gate = recorder_counter(mpi->recorder, COUNTER_GATE_TIMEOUTS);
 	missed->checked_at = call->record->header.time;

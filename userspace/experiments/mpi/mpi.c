@@ -1,8 +1,8 @@
 /* The mpi experiment: each call of an unmodified job, from probes on its MPI library. */
 #include <bpf/bpf.h>
 
-#include "base/clock.h"
 #include "store/layout.h"
+#include "userspace/capture/clock.h"
 #include "userspace/experiments/mpi/attach.h"
 #include "userspace/experiments/mpi/blocked.h"
 #include "userspace/experiments/mpi/communicators.h"
@@ -204,7 +204,7 @@ static void mpi_stop(void *state)
 		return;
 	blocked_post_snapshots(mpi);
 	mpi->bpf->bss->stopped = true;
-	mpi->stopped_at = clock_ns(CLOCK_MONOTONIC);
+	mpi->stopped_at = record_clock();
 	probes_close(mpi->probes);
 }
 

@@ -1,6 +1,6 @@
 /* The omp experiment: regions, barriers and locks, from probes on the OpenMP runtime. */
-#include "base/clock.h"
 #include "store/layout.h"
+#include "userspace/capture/clock.h"
 #include "userspace/experiments/omp/attach.h"
 #include "userspace/experiments/omp/calls.h"
 #include "userspace/experiments/omp/paths.h"
@@ -216,7 +216,7 @@ static void omp_stop(void *state)
 	struct omp *omp = state;
 
 	omp->bpf->bss->stopped = true;
-	omp->stopped_at = clock_ns(CLOCK_MONOTONIC);
+	omp->stopped_at = record_clock();
 	omp_bpf__detach(omp->bpf);
 	probes_close(omp->probes);
 }

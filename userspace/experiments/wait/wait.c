@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "userspace/capture/clock.h"
 #include "userspace/experiments/table.h"
 #include "userspace/experiments/wait/ledger.h"
 #include "wait.skel.h"
@@ -185,7 +186,7 @@ static void wait_stop(void *state)
 	struct wait *wait = state;
 
 	wait_bpf__detach(wait->bpf);
-	wait->stopped_at = clock_ns(CLOCK_MONOTONIC);
+	wait->stopped_at = record_clock();
 }
 
 static void wait_finish(void *state)
