@@ -4,10 +4,11 @@
 #include <setjmp.h>
 #include <string.h>
 
-/* Compilers append ".WORD" or ".WORD.NUMBER" to the copies and pieces of a function. */
-static const char *const clone_words[] = { "cold",	 "part",  "constprop",	 "isra",
-					   "lto_priv",	 "llvm",  "__uniq",	 "__part",
-					   "localalias", "clone", "specialized", NULL };
+/* Compilers append ".WORD.NUMBER" or ".WORD" to the copies and pieces of a function. */
+static const char *const numbered_words[] = { "cold",	    "part",  "constprop",   "isra",
+					      "lto_priv",   "llvm",  "__uniq",	    "__part",
+					      "localalias", "clone", "specialized", NULL };
+static const char *const lone_words[] = { "cold", "localalias", NULL };
 
 /* Procedures of Fortran modules: PREFIX module SEPARATOR procedure SUFFIX. */
 static const struct module_mangling {
@@ -29,6 +30,14 @@ static bool is_number(const char *word)
 	return *word && !word[strspn(word, G_CSET_DIGITS)];
 }
 
+/* The same words occur in Rust's "core..clone..Clone" and Go's "http.Header.clone". */
+static bool marks_clone(char *const *word)
+{
+	const bool is_numbered = word[1] && is_number(word[1]);
+
+	return *word[-1] && g_strv_contains(is_numbered ? numbered_words : lone_words, *word);
+}
+
 /* Drops the version and what marks a clone. The number of an OpenMP region stays. */
 static char *without_decoration(const char *symbol)
 {
@@ -46,7 +55,7 @@ static char *without_decoration(const char *symbol)
 
 	for (size_t i = 1; words[i]; i++) {
 		if (!is_number(words[i]))
-			drop_number = g_strv_contains(clone_words, words[i]);
+			drop_number = marks_clone(&words[i]);
 		if (!drop_number)
 			g_string_append_printf(kept, ".%s", words[i]);
 	}

@@ -27,6 +27,11 @@ static void test_demangle(void)
 		{ "s_mp_add", "s_mp_add" },
 		{ "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write" },
 		{ "_RNvCs1234_5ocean3mix", "ocean::mix" },
+		{ "_ZN60_$LT$alloc..string..String$u20$as$u20$core..clone..Clone$GT$"
+		  "5clone17h0123456789abcdefE.llvm.42",
+		  "<alloc::string::String as core::clone::Clone>::clone" },
+		{ "net/http.Header.clone", "net/http.Header.clone" },
+		{ "step.clone.2", "step" },
 		{ "_Znot", "_Znot" },
 		{ "@", "@" },
 	};
