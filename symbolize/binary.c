@@ -95,12 +95,9 @@ static char *hash_content(const struct binary *binary)
 {
 	g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
 	guchar block[1 << 16];
-	ssize_t got;
 
-	if (binary->image)
-		g_checksum_update(hash, binary->image, (gssize)binary->image_size);
-	for (off_t at = 0; (got = pread(binary->fd, block, sizeof(block), at)) > 0; at += got)
-		g_checksum_update(hash, block, got);
+	for (size_t at = 0, got; (got = binary_read(binary, at, block, sizeof(block))); at += got)
+		g_checksum_update(hash, block, (gssize)got);
 	return g_strconcat("sha256:", g_checksum_get_string(hash), NULL);
 }
 
@@ -131,6 +128,20 @@ bool binary_changed(const struct binary *binary)
 	return fstat(binary->fd, &now) || now.st_size != binary->opened.st_size ||
 	       now.st_mtim.tv_sec != binary->opened.st_mtim.tv_sec ||
 	       now.st_mtim.tv_nsec != binary->opened.st_mtim.tv_nsec;
+}
+
+size_t binary_read(const struct binary *binary, uint64_t offset, void *buffer, size_t size)
+{
+	if (!binary->image) {
+		const ssize_t got = pread(binary->fd, buffer, size, (off_t)offset);
+
+		return got > 0 ? (size_t)got : 0;
+	}
+	if (offset >= binary->image_size)
+		return 0;
+	size = MIN(size, binary->image_size - offset);
+	memcpy(buffer, (const char *)binary->image + offset, size);
+	return size;
 }
 
 bool binary_address_at(const struct binary *binary, uint64_t offset, uint64_t size,
@@ -186,16 +197,7 @@ size_t binary_read_code(const struct binary *binary, uint64_t address, void *buf
 	const uint64_t offset = address - segment->p_vaddr + segment->p_offset;
 
 	size = MIN(size, segment->p_vaddr + segment->p_filesz - address);
-	if (!binary->image) {
-		const ssize_t got = pread(binary->fd, buffer, size, (off_t)offset);
-
-		return got > 0 ? (size_t)got : 0;
-	}
-	if (offset >= binary->image_size)
-		return 0;
-	size = MIN(size, binary->image_size - offset);
-	memcpy(buffer, (const char *)binary->image + offset, size);
-	return size;
+	return binary_read(binary, offset, buffer, size);
 }
 
 uint64_t binary_offset_of(const struct binary *binary, uint64_t address)

@@ -25,6 +25,9 @@ const char *binary_path(const struct binary *binary);
 const char *binary_id(struct binary *binary);
 /* True once the file was written to: what has not been read yet can no longer be trusted. */
 bool binary_changed(const struct binary *binary);
+/* Copies bytes of the file, and gives their count. */
+size_t binary_read(const struct binary *binary, uint64_t offset, void *buffer, size_t size);
+
 /* The address of the byte at `offset`, for an executable mapping of `size` bytes from there. */
 bool binary_address_at(const struct binary *binary, uint64_t offset, uint64_t size,
 		       uint64_t *address);

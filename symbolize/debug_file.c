@@ -50,27 +50,25 @@ bool debug_file_has(const struct binary *file, enum debug_content content)
 	       section_named(binary_elf(file), telltale[content][1], &header);
 }
 
-static uint32_t checksum_of(int fd)
+static uint32_t checksum_of(const struct binary *file)
 {
 	uint8_t block[1 << 16];
 	uint32_t checksum = 0;
-	ssize_t got;
 
-	for (off_t at = 0; (got = pread(fd, block, sizeof(block), at)) > 0; at += got)
-		checksum = lzma_crc32(block, (size_t)got, checksum);
+	for (size_t at = 0, got; (got = binary_read(file, at, block, sizeof(block))); at += got)
+		checksum = lzma_crc32(block, got, checksum);
 	return checksum;
 }
 
 static struct binary *try_path(const struct file_source *files, const char *path,
 			       const struct wanted *wanted)
 {
-	const int fd = files && path ? files->open(files->context, path) : -1;
-	g_autoptr(Binary) file = fd < 0 ? NULL : binary_open(fd, path, NULL);
+	g_autoptr(Binary) file = path ? debug_file_open(files, path) : NULL;
 
 	if (!file || !debug_file_has(file, wanted->content))
 		return NULL;
 	if (wanted->id ? strcmp(binary_id(file), wanted->id) != 0
-		       : checksum_of(fd) != wanted->checksum)
+		       : checksum_of(file) != wanted->checksum)
 		return NULL;
 	return g_steal_pointer(&file);
 }

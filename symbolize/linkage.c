@@ -80,26 +80,12 @@ uint64_t linkage_variable(const struct linkage *linkage, const char *name)
 
 uint64_t linkage_slot_target(const struct binary *binary, uint64_t slot)
 {
-	static const char *const tables[] = { ".rela.plt", ".rela.dyn" };
-	Elf *elf = binary_elf(binary);
+	struct relocation relocation;
+	const GElf_Sym *symbol = &relocation.symbol;
 
-	for (size_t t = 0; t < G_N_ELEMENTS(tables); t++) {
-		GElf_Shdr header;
-		Elf_Scn *section = section_named(elf, tables[t], &header);
-		Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-		GElf_Rela relocation;
-		GElf_Sym symbol;
-
-		for (int i = 0; gelf_getrela(data, i, &relocation); i++)
-			if (relocation.r_offset == slot &&
-			    gelf_getsym(elf_getdata(elf_getscn(elf, header.sh_link), NULL),
-					(int)GELF_R_SYM(relocation.r_info), &symbol))
-				return symbol.st_shndx != SHN_UNDEF &&
-						       GELF_ST_TYPE(symbol.st_info) == STT_FUNC
-					       ? symbol.st_value
-					       : 0;
-	}
-	return 0;
+	if (!relocation_at(binary_elf(binary), slot, &relocation) || symbol->st_shndx == SHN_UNDEF)
+		return 0;
+	return GELF_ST_TYPE(symbol->st_info) == STT_FUNC ? symbol->st_value : 0;
 }
 
 char *linkage_search_path(const struct binary *binary)

@@ -5,7 +5,6 @@
 #include "symbolize/sections.h"
 
 static const char *const stub_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt", NULL };
-static const char *const relocation_sections[] = { ".rela.plt", ".rela.dyn" };
 
 static bool skip_bytes(struct cursor *code, const char *bytes)
 {
@@ -32,48 +31,30 @@ static bool slot_of_stub(const Elf_Data *data, uint64_t base, uint64_t offset, u
 	return !code.failed;
 }
 
-static const char *target_of(Elf *elf, struct symbols *symbols, size_t table,
-			     const GElf_Rela *relocation, GStringChunk *strings)
+static const char *target_of_slot(const struct binary *binary, struct symbols *symbols,
+				  uint64_t slot, GStringChunk *strings)
 {
-	if (GELF_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE) {
+	struct relocation relocation;
+
+	if (!relocation_at(binary_elf(binary), slot, &relocation))
+		return NULL;
+	if (GELF_R_TYPE(relocation.entry.r_info) == R_X86_64_IRELATIVE) {
 		const struct symbol *resolver =
-			symbols_find(symbols, (uint64_t)relocation->r_addend);
+			symbols_find(symbols, (uint64_t)relocation.entry.r_addend);
 
 		return resolver ? resolver->routine.name : NULL;
 	}
 
-	Elf_Scn *section = elf_getscn(elf, table);
-	GElf_Shdr header;
-	GElf_Sym symbol;
-
-	if (!gelf_getshdr(section, &header) ||
-	    !gelf_getsym(elf_getdata(section, NULL), (int)GELF_R_SYM(relocation->r_info), &symbol))
-		return NULL;
-
-	const char *name = symbol_name_read(elf, header.sh_link, symbol.st_name);
+	g_autofree char *name =
+		symbol_name_read(binary, relocation.names, relocation.symbol.st_name);
 
 	return name && *name ? routine_of_symbol(name, strings).name : NULL;
 }
 
-static const char *target_of_slot(Elf *elf, struct symbols *symbols, uint64_t slot,
-				  GStringChunk *strings)
+const char *plt_name(const struct binary *binary, struct symbols *symbols, uint64_t address,
+		     GStringChunk *strings)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(relocation_sections); i++) {
-		GElf_Shdr header;
-		Elf_Data *data =
-			elf_getdata(section_named(elf, relocation_sections[i], &header), NULL);
-		GElf_Rela relocation;
-
-		for (int k = 0; gelf_getrela(data, k, &relocation); k++)
-			if (relocation.r_offset == slot)
-				return target_of(elf, symbols, header.sh_link, &relocation,
-						 strings);
-	}
-	return NULL;
-}
-
-const char *plt_name(Elf *elf, struct symbols *symbols, uint64_t address, GStringChunk *strings)
-{
+	Elf *elf = binary_elf(binary);
 	GElf_Shdr header;
 	Elf_Scn *section = section_of_code_at(elf, address, &header);
 
@@ -92,7 +73,7 @@ const char *plt_name(Elf *elf, struct symbols *symbols, uint64_t address, GStrin
 				  &slot))
 			continue;
 
-		const char *target = target_of_slot(elf, symbols, slot, strings);
+		const char *target = target_of_slot(binary, symbols, slot, strings);
 
 		if (target) {
 			g_autofree char *name = g_strconcat(target, "@plt", NULL);

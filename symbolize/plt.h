@@ -4,4 +4,5 @@
 #include "symbolize/symbols.h"
 
 /* "NAME@plt", or "[plt]" for the code that stubs share. NULL outside of the stubs' sections. */
-const char *plt_name(Elf *elf, struct symbols *symbols, uint64_t address, GStringChunk *strings);
+const char *plt_name(const struct binary *binary, struct symbols *symbols, uint64_t address,
+		     GStringChunk *strings);

@@ -67,19 +67,19 @@ static void load_symbols(struct resolver *resolver, bool may_download)
 {
 	struct binary *binary = resolver->binary;
 	struct debug_places places = resolver->places;
-	Elf *files[2];
+	const struct binary *files[2];
 	size_t count = 0;
 
 	places.search.debuginfod &= may_download;
 	if (resolver->changed || !debug_file_has(binary, DEBUG_SYMBOLS))
 		resolver->symbol_file = debug_file_of(&places, binary, DEBUG_SYMBOLS);
 	if (resolver->symbol_file) {
-		files[count++] = binary_elf(resolver->symbol_file);
+		files[count++] = resolver->symbol_file;
 	} else if (!resolver->changed) {
-		files[count++] = binary_elf(binary);
+		files[count++] = binary;
 		resolver->symbol_file = debug_file_embedded(binary);
 		if (resolver->symbol_file)
-			files[count++] = binary_elf(resolver->symbol_file);
+			files[count++] = resolver->symbol_file;
 	}
 	resolver->symbols = symbols_create(files, count);
 }
@@ -149,10 +149,9 @@ static struct routine routine_at(struct resolver *resolver, uint64_t address)
 	if (symbol && symbol->sized)
 		return symbol->routine;
 
-	const char *stub = resolver->changed
-				   ? NULL
-				   : plt_name(binary_elf(resolver->binary), resolver->symbols,
-					      address, resolver->strings);
+	const char *stub = resolver->changed ? NULL
+					     : plt_name(resolver->binary, resolver->symbols,
+							address, resolver->strings);
 
 	if (stub)
 		return (struct routine){ .name = stub };

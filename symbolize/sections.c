@@ -46,3 +46,30 @@ uint64_t first_code_address(Elf *elf)
 			first = MIN(first, header.sh_addr);
 	return first;
 }
+
+bool relocation_at(Elf *elf, GElf_Addr address, struct relocation *relocation)
+{
+	static const char *const tables[] = { ".rela.plt", ".rela.dyn" };
+
+	*relocation = (struct relocation){ 0 };
+	for (size_t t = 0; t < G_N_ELEMENTS(tables); t++) {
+		GElf_Shdr header;
+		Elf_Scn *section = section_named(elf, tables[t], &header);
+		Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+		for (int i = 0; data && gelf_getrela(data, i, &relocation->entry); i++) {
+			if (relocation->entry.r_offset != address)
+				continue;
+
+			Elf_Scn *symbols = elf_getscn(elf, header.sh_link);
+
+			if (gelf_getshdr(symbols, &header) &&
+			    gelf_getsym(elf_getdata(symbols, NULL),
+					(int)GELF_R_SYM(relocation->entry.r_info),
+					&relocation->symbol))
+				relocation->names = header.sh_link;
+			return true;
+		}
+	}
+	return false;
+}

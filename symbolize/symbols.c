@@ -9,7 +9,7 @@
 #define MAX_ALIASES 64
 
 struct table {
-	Elf *elf;
+	const struct binary *file;
 	size_t names; /* the section of its strings */
 };
 
@@ -27,23 +27,23 @@ struct symbols {
 	bool complete, malformed;
 };
 
-const char *symbol_name_read(Elf *elf, size_t table, size_t offset)
+/* Not elf_getdata_rawchunk(): in libelf 0.188, each call searches a list of all earlier pieces. */
+char *symbol_name_read(const struct binary *file, size_t table, size_t offset)
 {
+	Elf *elf = binary_elf(file);
 	GElf_Shdr header;
 
 	if (!gelf_getshdr(elf_getscn(elf, table), &header) || offset >= header.sh_size)
 		return NULL;
 	if (header.sh_flags & SHF_COMPRESSED)
-		return elf_strptr(elf, table, offset);
+		return g_strdup(elf_strptr(elf, table, offset));
 	for (size_t size = 128; size <= (size_t)4 * MAX_SYMBOL_LENGTH; size *= 8) {
-		const Elf_Data *piece =
-			elf_getdata_rawchunk(elf, (int64_t)(header.sh_offset + offset),
-					     MIN(size, header.sh_size - offset), ELF_T_BYTE);
+		g_autofree char *piece = g_malloc(size);
+		const size_t got = binary_read(file, header.sh_offset + offset, piece,
+					       MIN(size, header.sh_size - offset));
 
-		if (!piece)
-			break;
-		if (memchr(piece->d_buf, 0, piece->d_size))
-			return piece->d_buf;
+		if (memchr(piece, 0, got))
+			return g_steal_pointer(&piece);
 	}
 	return NULL;
 }
@@ -72,15 +72,16 @@ static void add_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *symbol
 	g_array_append_val(symbols->entries, entry);
 }
 
-static void add_table(struct symbols *symbols, Elf *elf, GElf_Word type)
+static void add_table(struct symbols *symbols, const struct binary *file, GElf_Word type)
 {
+	Elf *elf = binary_elf(file);
 	GElf_Shdr header;
 	Elf_Scn *section = section_of_type(elf, type, &header);
 
 	if (!section)
 		return;
 
-	const struct table table = { elf, header.sh_link };
+	const struct table table = { file, header.sh_link };
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym symbol;
 
@@ -93,7 +94,7 @@ static void add_table(struct symbols *symbols, Elf *elf, GElf_Word type)
 		add_symbol(symbols, elf, &symbol);
 }
 
-struct symbols *symbols_create(Elf *const *files, size_t count)
+struct symbols *symbols_create(const struct binary *const *files, size_t count)
 {
 	struct symbols *symbols = g_new0(struct symbols, 1);
 
@@ -157,10 +158,10 @@ static int obscurity(const struct entry *entry, const char *name)
 	return entry->local ? 2 : strchr(name, '@') && !strstr(name, "@@");
 }
 
-static const char *best_alias(struct symbols *symbols, const GArray *spans, const struct span *span)
+static char *best_alias(struct symbols *symbols, const GArray *spans, const struct span *span)
 {
 	const struct span *alias = last_up_to(spans, span->start);
-	const char *best = NULL;
+	char *best = NULL;
 	int best_obscurity = INT_MAX;
 	const ptrdiff_t count = MIN(alias - (const struct span *)spans->data + 1, MAX_ALIASES);
 
@@ -169,7 +170,7 @@ static const char *best_alias(struct symbols *symbols, const GArray *spans, cons
 			&g_array_index(symbols->entries, struct entry, alias[-i].value);
 		const struct table *table =
 			&g_array_index(symbols->tables, struct table, entry->table);
-		const char *name = symbol_name_read(table->elf, table->names, entry->name);
+		g_autofree char *name = symbol_name_read(table->file, table->names, entry->name);
 
 		symbols->malformed |= !name;
 		if (!name || !*name || alias[-i].end < span->end)
@@ -180,7 +181,8 @@ static const char *best_alias(struct symbols *symbols, const GArray *spans, cons
 
 		if (rank < best_obscurity ||
 		    (rank == best_obscurity && best && symbol_is_better_known(name, best))) {
-			best = name;
+			g_free(best);
+			best = g_steal_pointer(&name);
 			best_obscurity = rank;
 		}
 	}
@@ -196,7 +198,8 @@ const struct symbol *symbols_find(struct symbols *symbols, uint64_t address)
 	if (!span || g_hash_table_lookup_extended(symbols->found, span, NULL, (void **)&symbol))
 		return symbol;
 
-	const char *name = best_alias(symbols, sized ? symbols->spans : symbols->unsized, span);
+	g_autofree char *name =
+		best_alias(symbols, sized ? symbols->spans : symbols->unsized, span);
 
 	if (name) {
 		symbol = g_new(struct symbol, 1);

@@ -1,9 +1,7 @@
 /* The functions in ELF symbol tables. A name is read from its file only when it is asked for. */
 #pragma once
 
-#include <gelf.h>
-#include <glib.h>
-
+#include "symbolize/binary.h"
 #include "symbolize/place.h"
 
 struct symbol {
@@ -15,7 +13,7 @@ struct symbol {
 struct symbols;
 
 /* Reads .symtab and .dynsym of each file. They describe one binary, and must stay open. */
-struct symbols *symbols_create(Elf *const *files, size_t count);
+struct symbols *symbols_create(const struct binary *const *files, size_t count);
 void symbols_destroy(struct symbols *symbols);
 
 /* True if local functions are listed too. */
@@ -27,5 +25,5 @@ const struct symbol *symbols_find(struct symbols *symbols, uint64_t address);
 /* Where the last function before an address ends; 0 without one. */
 uint64_t symbols_end_before(const struct symbols *symbols, uint64_t address);
 
-/* A name from the string table in section `table`, without loading all of that; or NULL. */
-const char *symbol_name_read(Elf *elf, size_t table, size_t offset);
+/* A name from the string table in section `table`, which is not loaded whole; or NULL. Free it. */
+char *symbol_name_read(const struct binary *file, size_t table, size_t offset);
