@@ -63,7 +63,6 @@ static bool parse_options(char **argv, struct check_command *command, GError **e
 	};
 	g_autoptr(GOptionContext) context = g_option_context_new("FILE [MODEL]");
 
-	g_set_prgname("perfk check");
 	g_option_context_set_summary(context,
 				     "Finds hangs and faults in the recorded messages. With a "
 				     "MODEL, which is a file or\nthe name of one that perfk ships, "

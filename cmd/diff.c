@@ -56,7 +56,6 @@ static bool parse_options(char **argv, struct diff_command *command, GError **er
 	};
 	g_autoptr(GOptionContext) context = g_option_context_new("FILE FILE...");
 
-	g_set_prgname("perfk diff");
 	g_option_context_set_summary(context,
 				     "Compares each FILE with the first. To compare parts of one, "
 				     "repeat\n--rank, --thread, --time or --phase.");

@@ -50,7 +50,6 @@ static bool parse_options(char **argv, struct export_options *options, GError **
 	g_autoptr(GOptionContext) context = g_option_context_new("[FILE] --to FORMAT");
 	g_autofree char *footer = help_footer();
 
-	g_set_prgname("perfk export");
 	g_option_context_set_summary(context, "Writes FILE, by default " DEFAULT_RECORDING
 					      ", in another tool's format.");
 	g_option_context_set_description(context, footer);

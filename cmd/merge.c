@@ -193,7 +193,6 @@ int command_merge(int argc, char **argv)
 	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	g_autoptr(GError) error = NULL;
 
-	g_set_prgname("perfk merge");
 	g_option_context_set_summary(context, summary);
 	g_option_context_set_description(context, examples);
 	g_option_context_add_main_entries(context, options, NULL);

@@ -42,7 +42,6 @@ static bool parse_options(char **argv, struct report_options *options, GError **
 	g_autoptr(GOptionContext) context = g_option_context_new("[FILE]");
 	g_autofree char *footer = help_footer();
 
-	g_set_prgname("perfk report");
 	g_option_context_set_summary(
 		context, "Shows where the time went in FILE, by default " DEFAULT_RECORDING ".");
 	g_option_context_set_description(context, footer);

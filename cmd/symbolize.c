@@ -199,7 +199,6 @@ int command_symbolize(int argc, char **argv)
 	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	g_autoptr(GError) error = NULL;
 
-	g_set_prgname("perfk symbolize");
 	g_option_context_set_summary(context, summary);
 	g_option_context_set_description(context, examples);
 	g_option_context_add_main_entries(context, options, NULL);

@@ -74,7 +74,6 @@ static bool parse_options(char **argv, struct view_command *command, GError **er
 	};
 	g_autoptr(GOptionContext) context = g_option_context_new("[FILE [FILE]]");
 
-	g_set_prgname("perfk view");
 	g_option_context_set_summary(
 		context, "Writes one page that explores FILE, by default " DEFAULT_RECORDING
 			 ", in a browser and offline.");

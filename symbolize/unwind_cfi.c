@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "symbolize/sections.h"
+
 struct cfi {
 	struct binary *binary;
 	Dwarf_CFI *eh_frame;
@@ -12,20 +14,6 @@ struct cfi {
 	Dwarf *dwarf;
 	struct fde_index *debug_index;
 };
-
-static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-		    !g_strcmp0(elf_strptr(elf, names, header->sh_name), wanted))
-			return section;
-	}
-	return NULL;
-}
 
 static struct fde_index *index_from_segments(Elf *elf)
 {
@@ -67,7 +55,7 @@ struct cfi *cfi_create(struct binary *binary)
 	if (!cfi->eh_frame)
 		return cfi;
 
-	Elf_Scn *section = find_section(elf, ".eh_frame", &header);
+	Elf_Scn *section = section_named(elf, ".eh_frame", &header);
 
 	cfi->eh_index =
 		section ? fde_index_create(elf, elf_rawdata(section, NULL), header.sh_addr, true)
@@ -90,8 +78,8 @@ static void open_debug_frame(struct cfi *cfi)
 {
 	Elf *elf = binary_elf(cfi->binary);
 	GElf_Shdr header;
-	Elf_Scn *section = find_section(elf, ".debug_frame", &header)
-				   ?: find_section(elf, ".zdebug_frame", &header);
+	Elf_Scn *section = section_named(elf, ".debug_frame", &header)
+				   ?: section_named(elf, ".zdebug_frame", &header);
 
 	cfi->debug_tried = true;
 	if (!section || binary_changed(cfi->binary))
