@@ -1,13 +1,12 @@
 /* perfk doctor: what this machine and user can record, and how to get the rest. */
 #include <dlfcn.h>
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <sys/resource.h>
 
-#include "base/fd.h"
 #include "base/text.h"
 #include "cmd/commands.h"
+#include "symbolize/debug_file.h"
 #include "userspace/experiment.h"
 #include "userspace/experiments/counters/advice.h"
 #include "userspace/experiments/counters/trial.h"
@@ -58,19 +57,15 @@ static bool has_kernel_symbols(GError **error)
 static bool has_libc_debug_file(GError **error)
 {
 	Dl_info libc = { .dli_fname = "" };
-	const void *id = NULL;
 
 	dladdr(gnu_get_libc_version(), &libc);
-	elf_version(EV_CURRENT);
-	AUTO_FD int fd = open(libc.dli_fname, O_RDONLY | O_CLOEXEC);
-	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	const ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
-	g_autoptr(GString) path = g_string_new("/usr/lib/debug/.build-id/");
-	for (ssize_t i = 0; i < size; i++)
-		g_string_append_printf(path, i ? "%02x" : "%02x/", ((const uint8_t *)id)[i]);
-	elf_end(elf);
 
-	return access(g_string_append(path, ".debug")->str, R_OK) == 0 ||
+	g_autoptr(Binary) file = debug_file_open(&own_files, libc.dli_fname);
+	g_autoptr(Binary) separate =
+		file ? debug_file_of(&(struct debug_places){ &own_files }, file, DEBUG_DWARF)
+		     : NULL;
+
+	return separate || (file && debug_file_has(file, DEBUG_DWARF)) ||
 	       fail(error, "libc has no debug file, so no lines: install libc6-dbg (Debian) or "
 			   "glibc-debuginfo (Red Hat), and likewise for your hot libraries");
 }
