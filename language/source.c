@@ -28,11 +28,13 @@ char *source_read(const char *path, GError **error)
 		return NULL;
 	}
 	if (size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0)) {
-		char *converted =
-			g_convert(text, (gssize)size, "UTF-8", "UTF-16", NULL, NULL, NULL);
+		size_t length = 0;
+		g_autofree char *converted =
+			g_convert(text, (gssize)size, "UTF-8", "UTF-16", NULL, &length, NULL);
 
-		if (converted)
-			return converted;
+		/* The mark of UTF-32 begins alike, and its text would end at the first NUL. */
+		if (converted && strlen(converted) == length)
+			return g_steal_pointer(&converted);
 	}
 	if (memchr(text, '\0', size)) {
 		fail(error, "cannot read %s: it is not a text file", path);

@@ -163,6 +163,8 @@ static void test_files(void)
 	close(g_file_open_tmp(NULL, &path, NULL));
 	g_assert_true(g_file_set_contents(path, "\xff\xfeo\0k\0", 6, NULL));
 	check_read(path, "ok");
+	g_assert_true(g_file_set_contents(path, "\xff\xfe\0\0o\0\0\0", 8, NULL));
+	check_read(path, "not a text file");
 	g_assert_true(g_file_set_contents(path, "a\0b", 3, NULL));
 	check_read(path, "it is not a text file");
 	g_unlink(path);
