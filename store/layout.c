@@ -60,38 +60,58 @@ const struct field_layout omp_layout[OMP_FIELDS] = {
 			     OMP_WAIT("omp_mutex", "sleeping on contended pthread mutexes") },
 };
 
-static metric_id intern_below(struct catalog *catalog, const struct metric_layout *layout,
-			      metric_id parent)
+metric_id catalog_define_metric(struct catalog *catalog, const char *name, enum unit unit,
+				metric_id parent, const char *description)
 {
-	if (!layout)
-		return NO_ID;
-
-	const struct metric metric = { catalog_intern_string(catalog, layout->name),
-				       catalog_intern_string(catalog, layout->description),
-				       .unit = layout->unit, .parent = parent };
+	const struct metric metric = { .name = catalog_intern_string(catalog, name),
+				       .description = catalog_intern_string(catalog, description),
+				       .unit = unit,
+				       .parent = parent };
 
 	return catalog_intern_metric(catalog, &metric);
 }
 
+stream_id catalog_define_stream(struct catalog *catalog, const char *name, const char *experiment,
+				enum stream_kind kind, metric_id count_metric,
+				const struct field_definition *fields, size_t field_count)
+{
+	struct stream stream = { catalog_intern_string(catalog, name),
+				 catalog_intern_string(catalog, experiment), kind, count_metric,
+				 field_count };
+
+	g_assert(field_count <= MAX_STREAM_FIELDS);
+	for (size_t i = 0; i < field_count; i++)
+		stream.fields[i] = (struct field){ catalog_intern_string(catalog, fields[i].name),
+						   fields[i].kind, fields[i].metric };
+	return catalog_add_stream(catalog, &stream);
+}
+
+static metric_id define_below(struct catalog *catalog, const struct metric_layout *layout,
+			      metric_id parent)
+{
+	return layout ? catalog_define_metric(catalog, layout->name, layout->unit, parent,
+					      layout->description)
+		      : NO_ID;
+}
+
 metric_id layout_metric(struct catalog *catalog, const struct metric_layout *layout)
 {
-	return intern_below(catalog, layout,
-			    intern_below(catalog, layout ? layout->parent : NULL, NO_ID));
+	return define_below(catalog, layout,
+			    define_below(catalog, layout ? layout->parent : NULL, NO_ID));
 }
 
 stream_id layout_stream(struct catalog *catalog, const struct stream_layout *layout)
 {
-	struct stream stream = { catalog_intern_string(catalog, layout->name),
-				 catalog_intern_string(catalog, layout->experiment), layout->kind,
-				 layout_metric(catalog, layout->count_metric),
-				 layout->field_count };
+	const metric_id count_metric = layout_metric(catalog, layout->count_metric);
+	g_autofree struct field_definition *fields =
+		g_new(struct field_definition, layout->field_count);
 
-	for (uint32_t i = 0; i < layout->field_count; i++) {
+	for (size_t i = 0; i < layout->field_count; i++) {
 		const struct field_layout *field = &layout->fields[i];
 
-		stream.fields[i] =
-			(struct field){ catalog_intern_string(catalog, field->name), field->kind,
-					layout_metric(catalog, field->metric) };
+		fields[i] = (struct field_definition){ field->name, field->kind,
+						       layout_metric(catalog, field->metric) };
 	}
-	return catalog_add_stream(catalog, &stream);
+	return catalog_define_stream(catalog, layout->name, layout->experiment, layout->kind,
+				     count_metric, fields, layout->field_count);
 }

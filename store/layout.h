@@ -1,9 +1,22 @@
-/* Streams and their metrics as constant tables, and the fields of MPI's and OpenMP's. */
+/* Defines streams and metrics, singly or from constant tables such as MPI's and OpenMP's. */
 #pragma once
 
 #include "store/catalog.h"
 #include "store/mpi.h"
 #include "store/omp.h"
+
+struct field_definition {
+	const char *name;
+	enum field_kind kind;
+	metric_id metric;
+};
+
+/* A metric that exists keeps its definition. */
+metric_id catalog_define_metric(struct catalog *catalog, const char *name, enum unit unit,
+				metric_id parent, const char *description);
+stream_id catalog_define_stream(struct catalog *catalog, const char *name, const char *experiment,
+				enum stream_kind kind, metric_id count_metric,
+				const struct field_definition *fields, size_t field_count);
 
 struct metric_layout {
 	const char *name;
@@ -29,6 +42,6 @@ struct stream_layout {
 extern const struct field_layout mpi_call_layout[CALL_FIELDS], mpi_message_layout[MESSAGE_FIELDS],
 	omp_layout[OMP_FIELDS];
 
-/* Gives NO_ID for NULL. A metric that exists keeps its definition. */
+/* Gives NO_ID for NULL. */
 metric_id layout_metric(struct catalog *catalog, const struct metric_layout *layout);
 stream_id layout_stream(struct catalog *catalog, const struct stream_layout *layout);

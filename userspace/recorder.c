@@ -42,13 +42,7 @@ bool recorder_add_rings(struct recorder *recorder, const struct perf_events *eve
 metric_id recorder_define_metric(struct recorder *recorder, const char *name, enum unit unit,
 				 metric_id parent, const char *description)
 {
-	struct catalog *catalog = recorder->agent->catalog;
-	const struct metric metric = { .name = catalog_intern_string(catalog, name),
-				       .description = catalog_intern_string(catalog, description),
-				       .unit = unit,
-				       .parent = parent };
-
-	return catalog_intern_metric(catalog, &metric);
+	return catalog_define_metric(recorder->agent->catalog, name, unit, parent, description);
 }
 
 metric_id recorder_time_metric(struct recorder *recorder)
@@ -60,20 +54,8 @@ stream_id recorder_define_stream(struct recorder *recorder, const char *name, en
 				 metric_id count_metric, const struct field_definition *fields,
 				 size_t field_count)
 {
-	struct catalog *catalog = recorder->agent->catalog;
-	struct stream stream = {
-		.name = catalog_intern_string(catalog, name),
-		.experiment = catalog_intern_string(catalog, recorder->experiment->name),
-		.kind = kind,
-		.count_metric = count_metric,
-		.field_count = field_count,
-	};
-
-	g_assert(field_count <= MAX_STREAM_FIELDS);
-	for (size_t i = 0; i < field_count; i++)
-		stream.fields[i] = (struct field){ catalog_intern_string(catalog, fields[i].name),
-						   fields[i].kind, fields[i].metric };
-	return catalog_add_stream(catalog, &stream);
+	return catalog_define_stream(recorder->agent->catalog, name, recorder->experiment->name,
+				     kind, count_metric, fields, field_count);
 }
 
 int64_t recorder_time(const struct recorder *recorder, uint64_t time)

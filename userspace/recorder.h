@@ -5,6 +5,7 @@
 
 #include "bpf/records.h"
 #include "store/flow/graph.h"
+#include "store/layout.h"
 #include "userspace/capture/kernel.h"
 #include "userspace/capture/perf_events.h"
 #include "userspace/capture/sums.h"
@@ -34,12 +35,6 @@ void recorder_map_paths(struct recorder *recorder, path_mapper *map, void *conte
 
 /* `time`: the parent of every way that a thread spends its life. */
 metric_id recorder_time_metric(struct recorder *recorder);
-
-struct field_definition {
-	const char *name;
-	enum field_kind kind;
-	metric_id metric;
-};
 
 stream_id recorder_define_stream(struct recorder *recorder, const char *name, enum stream_kind kind,
 				 metric_id count_metric, const struct field_definition *fields,
