@@ -2,6 +2,7 @@
 #include "store/omp.h"
 
 #include "analyze/calling_site.h"
+#include "analyze/mpi/streams.h"
 #include "analyze/summary/sections.h"
 #include "analyze/views/columns.h"
 #include "analyze/views/views.h"
@@ -100,8 +101,11 @@ static double share_of(const struct event *event, const struct model *model)
 			    : 1;
 }
 
-static void add_event(struct construct *construct, const struct event *event, double share)
+/* As in the profile: a pass counts where it began, and its time where that passed. */
+static void add_event(struct construct *construct, const struct event *event,
+		      const struct model *model)
 {
+	const double share = share_of(event, model);
 	const double seconds = (double)event->fields[OMP_DURATION] * SECONDS_PER_NS * share;
 	const double wait = (double)event->fields[OMP_WAITED] * SECONDS_PER_NS * share;
 	double *own = g_hash_table_lookup(construct->by_thread, GUINT_TO_POINTER(event->thread));
@@ -111,31 +115,28 @@ static void add_event(struct construct *construct, const struct event *event, do
 		g_hash_table_insert(construct->by_thread, GUINT_TO_POINTER(event->thread), own);
 	}
 	*own += construct->is_region ? seconds - wait : wait;
+	construct->seconds += seconds;
+	construct->wait += wait;
+	if (!model_holds(model, event->thread, event->time))
+		return;
 	construct->calls += (double)event->fields[OMP_CALLS];
 	construct->executions += (double)event->fields[OMP_EXECUTIONS];
 	construct->held += (double)event->fields[OMP_HELD] * SECONDS_PER_NS;
-	construct->seconds += seconds;
-	construct->wait += wait;
 }
 
 static bool gather(const struct selection *selection, stream_id stream, GHashTable *constructs,
 		   GError **error)
 {
 	const struct catalog *catalog = selection->catalog;
-	g_autofree bool *streams = g_new0(bool, catalog_count(catalog, TABLE_STREAMS));
-	GError *failure = NULL;
-
-	streams[stream] = true;
-
+	g_autofree bool *streams = only_streams(catalog, stream, NO_ID);
 	g_autoptr(SelectionScan) scan = selection_scan_open(selection, streams, false);
+	GError *failure = NULL;
 
 	for (const struct event *event; (event = selection_scan_next(scan, &failure));)
 		if (event->node != ROOT_NODE)
 			add_event(construct_of(constructs, catalog, event), event,
-				  share_of(event, selection->model));
-	if (failure)
-		g_propagate_error(error, failure);
-	return !failure;
+				  selection->model);
+	return pass_failure(failure, error);
 }
 
 /* The busiest thread's amount less the mean. */
@@ -222,10 +223,9 @@ static bool add_constructs(const struct selection *selection, struct report *rep
 		return true;
 
 	g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(constructs), longer_first);
-	struct result *result =
-		report_add(report, "OpenMP constructs, with the time of all threads");
+	struct result *result = add_titled_table(
+		report, selection, "OpenMP constructs, with the time of all threads", rows);
 
-	result->default_rows = rows;
 	add_columns(result);
 	for (const GList *item = sorted; item; item = item->next)
 		put_construct(result, selection->catalog, item->data);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "store/omp.h"
 #include "tests/unit/mpi_recording.h"
+#include "tests/unit/view_rows.h"
 
 #define MS(count) ((int64_t)(count)*NS_PER_MS)
 #define THREADS 4
@@ -378,6 +379,18 @@ static void test_repeated_accesses(struct trace *trace, const void *unused)
 	assert_lost(3, "repeated_io", "write", 2, ANY);
 }
 
+/* Two ranges that meet within a wait count it, and the holding that follows, once. */
+static void test_view_by_time(struct trace *trace, const void *unused)
+{
+	const char *keys = "executions,seconds,held";
+
+	plant_pass(trace, CONSTRUCT_LOCK, (struct pass){ 0, 100, 400, .held = 50, .leads = true });
+	judge_omp(trace);
+	expect_rows(trace->path, "omp", (struct query){ .time = ":0.2" }, keys, "1 0.1 0.05;",
+		    NULL);
+	expect_rows(trace->path, "omp", (struct query){ .time = "0.2:" }, keys, "- 0.2 -;", NULL);
+}
+
 static void test_queues(struct trace *trace, const void *unused)
 {
 	for (int32_t rank = 0; rank < THREADS; rank++) {
@@ -400,6 +413,7 @@ int main(int argc, char **argv)
 	g_test_add("/omp/idle_threads", struct trace, "", begin, test_idle_threads, end);
 	g_test_add("/omp/time_in_probes", struct trace, "", begin, test_time_in_probes, end);
 	g_test_add("/omp/unseen_regions", struct trace, "", begin, test_unseen_regions, end);
+	g_test_add("/omp/view_by_time", struct trace, "", begin, test_view_by_time, end);
 	g_test_add("/io/small", struct trace, NULL, begin, test_small_accesses, end);
 	g_test_add("/io/repeated", struct trace, NULL, begin, test_repeated_accesses, end);
 	g_test_add("/io/queues", struct trace, NULL, begin, test_queues, end);
