@@ -30,11 +30,13 @@ static struct tolerance tolerance_for(const struct comparison *comparison,
 
 	if (!adds_up(sheet, quantity))
 		return tolerance;
-	for (size_t i = 0; i < sheet->rows->len; i++)
-		tolerance.least +=
-			SHARE_OF_FLOOR * tolerance.floor *
-			sheet_estimate(sheet, sheet->rows->pdata[i], 0, EXTENT_SELF, quantity)
-				.value;
+	for (size_t i = 0; i < sheet->rows->len; i++) {
+		const struct estimate own =
+			sheet_estimate(sheet, sheet->rows->pdata[i], 0, EXTENT_SELF, quantity);
+
+		if (!isnan(own.value))
+			tolerance.least += SHARE_OF_FLOOR * tolerance.floor * own.value;
+	}
 	if (tolerance.floor > 0 && sheet_quantity(sheet, quantity).unit == UNIT_SECONDS)
 		tolerance.least = fmax(tolerance.least, LEAST_SECONDS * sheet->sides[0].factor);
 	return tolerance;

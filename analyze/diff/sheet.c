@@ -16,7 +16,8 @@ struct sheet *sheet_create(const struct subject *subject, const struct identitie
 				 g_ptr_array_new_with_free_func(g_free),
 				 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 				 g_string_chunk_new(1 << 12),
-				 g_array_new(FALSE, TRUE, sizeof(function_id)) };
+				 g_array_new(FALSE, TRUE, sizeof(function_id)),
+				 g_malloc0_n(side_count, sizeof(*sheet->lacks)) };
 	for (uint32_t side = 0; side < side_count; side++)
 		sheet->width = MAX(sheet->width, 2 * sides[side].selection.metric_count);
 	for (uint32_t side = 0; side < side_count; side++)
@@ -33,6 +34,7 @@ void sheet_destroy(struct sheet *sheet)
 	g_hash_table_unref(sheet->by_key);
 	g_string_chunk_free(sheet->strings);
 	g_array_unref(sheet->functions);
+	g_free(sheet->lacks);
 	g_free(sheet);
 }
 
@@ -112,7 +114,9 @@ struct estimate sheet_estimate(const struct sheet *sheet, struct sheet_row *row,
 	const double *sums = sheet_sums(sheet, row, side, extent);
 
 	if (sheet->subject->amounts[0].key)
-		return (struct estimate){ sums[quantity] * sheet->sides[side].factor };
+		return (struct estimate){ sheet->lacks[side][quantity]
+						  ? NAN
+						  : sums[quantity] * sheet->sides[side].factor };
 
 	const struct site site = { *function_slot(sheet, row, side) - 1 };
 	const struct row_values values = { sheet_sums(sheet, row, side, EXTENT_SELF),

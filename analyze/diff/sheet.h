@@ -54,7 +54,8 @@ struct sheet {
 	GPtrArray *rows;
 	GHashTable *by_key;
 	GStringChunk *strings;
-	GArray *functions; /* by row and side, for formulas: a function_id plus 1, or 0 */
+	GArray *functions;	     /* by row and side, for formulas: a function_id plus 1, or 0 */
+	bool (*lacks)[MOST_AMOUNTS]; /* by side: its rows have no value, so neither have others */
 	bool has_pooled;
 };
 

@@ -143,8 +143,8 @@ static void read_table(struct sheet *sheet, uint32_t side, const struct result *
 		for (size_t i = 0; i < MOST_AMOUNTS && subject->amounts[i].key; i++) {
 			const double amount = result_value_at(result, r, amount_places[i]).number;
 
-			if (isfinite(amount))
-				sheet_sums(sheet, row, side, EXTENT_SELF)[i] += amount;
+			sheet_sums(sheet, row, side, EXTENT_SELF)[i] += amount;
+			sheet->lacks[side][i] = isnan(amount) && (r == 0 || sheet->lacks[side][i]);
 		}
 	}
 }

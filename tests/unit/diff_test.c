@@ -172,6 +172,35 @@ static void test_rank_counts_and_rates(void)
 	forget_runs();
 }
 
+/* Samples count no calls, not even of a function that they never met. */
+static void test_unknown_is_not_zero(void)
+{
+	struct mpi_recording probed = begin_run(1, 2);
+
+	plant_plain(&probed, "MPI_Barrier", 0, 10, 10 + NS_PER_SECOND);
+	spend_ms(&probed, "work", 0, 100);
+	mpi_recording_end(&probed);
+	runs[run_count] = (struct diff_input){ g_strdup_printf("%s/sampled", directory) };
+
+	struct mpi_recording sampled = mpi_recording_begin(
+		runs[run_count++].path,
+		(struct mpi_job){ 1, .length = 2 * NS_PER_SECOND, .samples_only = true });
+
+	spend_ms(&sampled, "MPI_Barrier", 0, 1000);
+	mpi_recording_end(&sampled);
+
+	g_autoptr(Report) report = compare((struct diff_options){ "mpi", .floor = 0.05 }, false);
+	const struct result *calls = report->results->pdata[2];
+
+	g_assert_cmpstr(of(report, "MPI_Barrier", "verdict").text, ==, "noise");
+	g_assert_cmpuint(calls->rows->len, ==, 2);
+	for (size_t row = 0; row < calls->rows->len; row++) {
+		g_assert_cmpfloat(cell(calls, row, "before").number, ==, 1);
+		g_assert_cmpstr(cell(calls, row, "verdict").text, ==, "unknown");
+	}
+	forget_runs();
+}
+
 static void test_diagnosis(void)
 {
 	for (int64_t late = 1; late <= 3; late += 2) {
@@ -350,6 +379,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/diff/planted-changes", test_planted_changes);
 	g_test_add_func("/diff/waiting-fails-the-check", test_waiting_fails_the_check);
 	g_test_add_func("/diff/rank-counts-and-rates", test_rank_counts_and_rates);
+	g_test_add_func("/diff/unknown-is-not-zero", test_unknown_is_not_zero);
 	g_test_add_func("/diff/diagnosis", test_diagnosis);
 	g_test_add_func("/diff/stripped-code", test_stripped_code);
 	g_test_add_func("/diff/false-alarms", test_false_alarms);
