@@ -2,7 +2,6 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "analyze/call_tree.h"
 #include "analyze/calling_site.h"
 #include "analyze/export/export.h"
 #include "analyze/export/messages.h"
@@ -10,6 +9,7 @@
 #include "analyze/export/remarks.h"
 #include "analyze/mpi/listing.h"
 #include "analyze/patterns/results.h"
+#include "analyze/views/columns.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "store/program_events.h"
@@ -308,7 +308,7 @@ static void draw_wait_states(struct trace_json *json)
 static json_t *describe(const struct timeline *timeline, const struct selection *selection)
 {
 	g_autoptr(GPtrArray) remarks = export_remarks(selection);
-	g_autoptr(CallTree) tree = call_tree_create(selection, TREE_NAMES);
+	g_autofree double *sums = selection_sums(selection);
 	json_t *notes = json_array(), *totals = json_object();
 
 	for (size_t i = 0; i < remarks->len; i++) {
@@ -320,7 +320,7 @@ static json_t *describe(const struct timeline *timeline, const struct selection 
 		const struct shown_metric shown = selection_shown(selection, i);
 		g_autofree char *name =
 			text_printable(metric_name(selection->catalog, shown.metric));
-		const double total = shown_value(shown, tree->nodes[0].total);
+		const double total = known_value(selection, shown, sums);
 
 		json_object_set_new(totals, name, isfinite(total) ? json_real(total) : json_null());
 	}

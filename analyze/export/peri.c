@@ -10,6 +10,7 @@
 #include "analyze/format.h"
 #include "analyze/grouping.h"
 #include "analyze/tally.h"
+#include "analyze/views/columns.h"
 
 #define MOST_TEXTS 4
 
@@ -161,7 +162,8 @@ static void put_instance(FILE *out, const struct selection *process,
 
 	fprintf(out, "   <peri:eventInstance id=\"%u\">", entry->key.site.function);
 	for (uint32_t i = 0; i < selection_shown_count(process); i++) {
-		const double value = shown_self(selection_shown(process, i), &row);
+		const struct shown_metric shown = selection_shown(process, i);
+		const double value = is_unknown(process, shown) ? NAN : shown_self(shown, &row);
 
 		if (isfinite(value))
 			fprintf(out, "<peri:metric id=\"%u\">%s</peri:metric>", i,

@@ -4,6 +4,7 @@
 #include "analyze/export/sqlite_rows.h"
 #include "analyze/format.h"
 #include "analyze/tally.h"
+#include "analyze/views/columns.h"
 #include "base/embed.h"
 
 EMBED_TEXT(sqlite_schema, "analyze/export/sqlite_schema.sql");
@@ -143,7 +144,7 @@ static void add_metrics(struct database *database, const struct call_tree *tree)
 	for (uint32_t i = 0; i < selection_shown_count(selection); i++) {
 		const struct shown_metric shown = selection_shown(selection, i);
 
-		totals[shown.metric] = shown_value(shown, tree->nodes[0].total);
+		totals[shown.metric] = known_value(selection, shown, tree->nodes[0].total);
 	}
 	for (metric_id id = 0; id < count; id++) {
 		const struct metric *metric = catalog_metric(database->catalog, id);

@@ -1,4 +1,5 @@
 /* The recording's description. Filters and --by apply to what is counted, not to the facts. */
+#include "analyze/views/columns.h"
 #include "analyze/views/pairs.h"
 #include "analyze/views/views.h"
 #include "store/flow/graph.h"
@@ -111,6 +112,16 @@ static void add_file(const struct selection *selection, struct report *report)
 	}
 }
 
+static double total_of(const struct selection *selection, metric_id metric)
+{
+	struct selection one = *selection;
+	const double sum = selection_sum(selection, metric);
+
+	one.metrics = &metric;
+	one.metric_count = 1;
+	return known_value(&one, selection_shown(&one, 0), &sum);
+}
+
 static bool add_contents(const struct selection *selection, struct report *report, GError **error)
 {
 	static const char *const counts[][2] = {
@@ -132,7 +143,7 @@ static bool add_contents(const struct selection *selection, struct report *repor
 	pairs = add_section(report, "metrics", "Metrics");
 	for (metric_id id = 0; id < catalog_count(catalog, TABLE_METRICS); id++) {
 		const struct metric *metric = catalog_metric(catalog, id);
-		const double total = metric->formula ? NAN : selection_sum(selection, id);
+		const double total = metric->formula ? NAN : total_of(selection, id);
 
 		if (!isfinite(total))
 			put_text_pair(pairs, metric_name(catalog, id),

@@ -262,6 +262,27 @@ static void test_folded(void)
 			"a:b\\x0ac 5\n");
 }
 
+/* A counter that never got its turn has no total, rather than 0. */
+static void test_unmeasured(void)
+{
+	const struct query query = { "l1-loads,starved" };
+	g_autoptr(Model) model = model_open(path, ALL_TIME, NULL);
+	g_autoptr(Selection) selection = selection_create(model, &query, NULL);
+	g_autoptr(Report) info = view_run(view_find("info", NULL), selection, NULL);
+	struct result *metrics = info->results->pdata[info->results->len - 2];
+	const metric_id starved = catalog_find_metric(model->catalog, "starved");
+	g_autofree char *text = NULL;
+	size_t size = 0;
+	FILE *out = open_memstream(&text, &size);
+
+	g_assert_cmpstr(result_value_at(metrics, starved, 0).text, ==, "starved");
+	g_assert_cmpstr(result_value_at(metrics, starved, 1).text, ==, "no value");
+	g_assert_true(export_peri(selection, out, NULL));
+	g_assert_cmpint(fclose(out), ==, 0);
+	g_assert_nonnull(strstr(text, "<peri:metric id=\"0\">"));
+	g_assert_null(strstr(text, "<peri:metric id=\"1\">"));
+}
+
 static void test_refusals(void)
 {
 	static const struct {
@@ -310,6 +331,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/views/counters", test_counters);
 	g_test_add_func("/views/unreadable-formulas", test_unreadable_formulas);
 	g_test_add_func("/views/folded", test_folded);
+	g_test_add_func("/views/unmeasured", test_unmeasured);
 	g_test_add_func("/views/refusals", test_refusals);
 
 	g_autofree char *directory = g_dir_make_tmp("perfk-views-XXXXXX", NULL);
