@@ -1,6 +1,7 @@
 /* An OTF2 archive, with Score-P's name for it: traces.otf2, traces.def and traces/. */
 #include "analyze/export/export.h"
 #include "analyze/export/otf2_export.h"
+#include "analyze/losses.h"
 #include "base/otf2_errors.h"
 #include "store/id_index.h"
 #include "store/omp.h"
@@ -119,15 +120,6 @@ static bool write_location(struct otf2_export *out, const bool *streams, GError 
 	return true;
 }
 
-static void note_loss(struct catalog *catalog, const char *name, const char *text, double amount)
-{
-	if (amount > 0)
-		catalog_set_loss(catalog,
-				 &(struct loss){ .name = catalog_intern_string(catalog, name),
-						 .text = catalog_intern_string(catalog, text),
-						 .amount = amount });
-}
-
 static void note_losses(const struct otf2_export *out, const bool *streams)
 {
 	struct catalog *catalog = out->catalog;
@@ -142,18 +134,15 @@ static void note_losses(const struct otf2_export *out, const bool *streams)
 				     catalog_string(catalog, catalog_stream(catalog, id)->name)))
 			others += (double)reader_event_count(out->selection->model->reader, id);
 	}
-	note_loss(catalog, "unexported_events",
-		  "of the recording's events are not in the trace: sums, counters, waits and "
-		  "exceptions. Calls of MPI, I/O and OpenMP need `perfk record --trace`",
-		  others);
-	note_loss(catalog, "unexported_messages",
-		  "of the starts and ends of messages and collectives are not in the trace, since "
-		  "their peer, tag, communicator or start is unknown",
-		  out->omitted_steps);
-	note_loss(catalog, "unsized_messages",
-		  "of the trace's messages have their buffer's length or 0, since their own is "
-		  "unknown",
-		  out->unsized_steps);
+	add_loss(catalog, 0, "", "unexported_events", others,
+		 "of the recording's events are not in the trace: sums, counters, waits and "
+		 "exceptions. Calls of MPI, I/O and OpenMP need `perfk record --trace`");
+	add_loss(catalog, 0, "", "unexported_messages", out->omitted_steps,
+		 "of the starts and ends of messages and collectives are not in the trace, since "
+		 "their peer, tag, communicator or start is unknown");
+	add_loss(catalog, 0, "", "unsized_messages", out->unsized_steps,
+		 "of the trace's messages have their buffer's length or 0, since their own is "
+		 "unknown");
 }
 
 static bool write_archive(struct otf2_export *out, const char *path, GError **error)

@@ -1,6 +1,7 @@
 /* Cube 4 profiles, as Score-P and Scalasca write them. */
 #include "analyze/import/cubex_layout.h"
 #include "analyze/import/cubex_values.h"
+#include "analyze/losses.h"
 
 static const struct {
 	const char *name, *text;
@@ -121,9 +122,7 @@ static void note_remark(struct catalog *catalog, const char *name, const char *r
 {
 	g_autofree char *text = g_strconcat("remark from the export: ", remark, NULL);
 
-	catalog_set_loss(catalog, &(struct loss){ .name = catalog_intern_string(catalog, name),
-						  .text = catalog_intern_string(catalog, text),
-						  .amount = 1 });
+	add_loss(catalog, 0, "", name, 1, text);
 }
 
 static void describe(struct catalog *catalog, const char *key, const char *value)
@@ -148,16 +147,8 @@ static void describe_all(const struct cubex *cubex)
 	if (cubex->anchor->topologies)
 		catalog_set_fact(catalog, 0, FACT_RECORDING, "topologies", "%u, not read",
 				 cubex->anchor->topologies);
-	for (enum cubex_loss kind = 0; kind < CUBEX_LOSSES; kind++) {
-		const struct loss loss = {
-			.name = catalog_intern_string(catalog, losses[kind].name),
-			.text = catalog_intern_string(catalog, losses[kind].text),
-			.amount = cubex->losses[kind]
-		};
-
-		if (loss.amount > 0)
-			catalog_set_loss(catalog, &loss);
-	}
+	for (enum cubex_loss kind = 0; kind < CUBEX_LOSSES; kind++)
+		add_loss(catalog, 0, "", losses[kind].name, cubex->losses[kind], losses[kind].text);
 }
 
 static bool read_anchor(struct import *import, struct cubex_archive *archive,

@@ -1,5 +1,6 @@
 /* The metrics, streams and losses of an imported trace. */
 #include "analyze/import/otf2_trace.h"
+#include "analyze/losses.h"
 #include "store/layout.h"
 
 enum {
@@ -133,14 +134,6 @@ stream_id trace_counter_stream(struct trace *trace, struct definition *counter)
 
 void trace_store_losses(const struct trace *trace)
 {
-	struct catalog *catalog = trace->catalog;
-
 	for (size_t i = 0; i < TRACE_LOSSES; i++)
-		if (trace->losses[i] > 0)
-			catalog_set_loss(
-				catalog,
-				&(struct loss){
-					.name = catalog_intern_string(catalog, losses[i].name),
-					.text = catalog_intern_string(catalog, losses[i].text),
-					.amount = trace->losses[i] });
+		add_loss(trace->catalog, 0, "", losses[i].name, trace->losses[i], losses[i].text);
 }

@@ -2,6 +2,7 @@
 #include "analyze/format.h"
 #include "analyze/import/tau_file.h"
 #include "analyze/import/tau_listing.h"
+#include "analyze/losses.h"
 
 /* A function's inclusive value, which is kept in case some call paths turn out to be missing. */
 struct inclusive {
@@ -309,16 +310,9 @@ static void add_losses(const struct joiner *joiner, size_t files)
 		  "files are missing from MULTI__ directories: those metrics lack threads" },
 	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(losses); i++) {
-		const struct loss loss = {
-			.name = catalog_intern_string(joiner->catalog, losses[i].name),
-			.text = catalog_intern_string(joiner->catalog, losses[i].text),
-			.amount = (double)losses[i].amount
-		};
-
-		if (losses[i].amount)
-			catalog_set_loss(joiner->catalog, &loss);
-	}
+	for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
+		add_loss(joiner->catalog, 0, "", losses[i].name, (double)losses[i].amount,
+			 losses[i].text);
 }
 
 /* TAU does not tell the job's size, but a gap in the ranks can be shown. */

@@ -1,5 +1,7 @@
 #include "analyze/merge/copy.h"
 
+#include "analyze/losses.h"
+
 #include "store/combine.h"
 #include "store/flow/graph.h"
 

@@ -1,5 +1,6 @@
 /* The runs' definitions are all open at once, to be matched; their profiles, one at a time. */
 #include "analyze/import/import.h"
+#include "analyze/losses.h"
 #include "analyze/merge/common_code.h"
 #include "analyze/merge/common_locations.h"
 #include "analyze/merge/copy.h"

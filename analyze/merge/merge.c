@@ -3,6 +3,7 @@
  * several hosts that is only a draft, which is copied once more with the clocks corrected.
  */
 #include "analyze/import/import.h"
+#include "analyze/losses.h"
 #include "analyze/merge/alignment.h"
 #include "analyze/merge/copy.h"
 #include "analyze/merge/product.h"

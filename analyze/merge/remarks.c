@@ -1,5 +1,6 @@
 #include "analyze/merge/remarks.h"
 
+#include "analyze/losses.h"
 #include "analyze/merge/translation.h"
 
 bool are_same_experiments(const char *left, const char *right)

@@ -2,6 +2,7 @@
 #include "analyze/diff/scaling.h"
 #include "analyze/diff/inputs.h"
 #include "analyze/import/import.h"
+#include "analyze/losses.h"
 #include "analyze/merge/product.h"
 #include "analyze/merge/runs.h"
 #include "analyze/merge/translation.h"

@@ -1,5 +1,6 @@
 /* Finds the inputs, and keeps of each what is needed to place it. */
 #include "analyze/import/import.h"
+#include "analyze/losses.h"
 #include "analyze/merge/plan.h"
 #include "analyze/merge/translation.h"
 #include "store/mpi.h"

@@ -45,7 +45,3 @@ void translate_description(struct translation *translation);
 void average_description(struct catalog *catalog, uint32_t runs);
 /* Adds all losses to those of one host. */
 void translate_losses(const struct catalog *from, struct catalog *to, host_id host);
-bool has_loss(const struct catalog *catalog, const char *name);
-/* Adds to the loss of this host, experiment and name. */
-void add_loss(struct catalog *catalog, host_id host, const char *experiment, const char *name,
-	      double count, const char *text);
