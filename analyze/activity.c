@@ -2,6 +2,7 @@
 
 #include "analyze/format.h"
 #include "analyze/grouping.h"
+#include "analyze/mpi/streams.h"
 #include "base/clock.h"
 #include "store/flow/graph.h"
 
@@ -124,9 +125,7 @@ static bool add_events(struct strips *strips, const struct selection *selection,
 
 	for (const struct event *event; (event = selection_scan_next(scan, &failure));)
 		add_event(strips, event, span_fields[event->stream]);
-	if (failure)
-		g_propagate_error(error, failure);
-	return !failure;
+	return pass_failure(failure, error);
 }
 
 static void add_lives(struct strips *strips, const struct selection *group, struct slot *row)

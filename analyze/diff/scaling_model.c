@@ -18,33 +18,6 @@ double scaling_model_evaluate(const struct scaling_model *model, double ranks)
 	return sum;
 }
 
-static bool are_alike(struct scaling_term a, struct scaling_term b)
-{
-	return a.numerator == b.numerator && a.denominator == b.denominator &&
-	       a.log_exponent == b.log_exponent;
-}
-
-bool scaling_model_add(struct scaling_model *sum, const struct scaling_model *model)
-{
-	struct scaling_model result = *sum;
-
-	result.constant += model->constant;
-	for (uint32_t i = 0; i < model->term_count; i++) {
-		uint32_t at = 0;
-
-		while (at < result.term_count && !are_alike(result.terms[at], model->terms[i]))
-			at++;
-		if (at == MOST_SCALING_TERMS)
-			return false;
-		if (at < result.term_count)
-			result.terms[at].coefficient += model->terms[i].coefficient;
-		else
-			result.terms[result.term_count++] = model->terms[i];
-	}
-	*sum = result;
-	return true;
-}
-
 static void append_summand(GString *text, double number)
 {
 	char digits[G_ASCII_DTOSTR_BUF_SIZE];

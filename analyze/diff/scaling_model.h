@@ -21,7 +21,5 @@ struct scaling_model {
 
 double scaling_term_evaluate(struct scaling_term term, double ranks);
 double scaling_model_evaluate(const struct scaling_model *model, double ranks);
-/* Like terms become one. False, with `sum` unchanged, if there would be too many. */
-bool scaling_model_add(struct scaling_model *sum, const struct scaling_model *model);
 /* "0.5 + 0.02 * p^(1/2) * log2(p)". The caller frees it. */
 char *scaling_model_format(const struct scaling_model *model);

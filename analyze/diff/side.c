@@ -1,6 +1,7 @@
 #include "analyze/diff/side.h"
 
 #include "analyze/derived/derived.h"
+#include "analyze/mpi/streams.h"
 #include "analyze/views/columns.h"
 #include "analyze/views/pairs.h"
 #include "base/clock.h"
@@ -55,11 +56,9 @@ static bool measure_step(const struct selection *selection, struct source source
 	const struct catalog *catalog = selection->catalog;
 	const enum field_kind kind =
 		catalog_stream(catalog, source.stream)->fields[source.field].kind;
-	g_autofree bool *streams = g_new0(bool, catalog_count(catalog, TABLE_STREAMS));
-	g_autoptr(GError) failure = NULL;
+	g_autofree bool *streams = only_streams(catalog, source.stream, NO_ID);
+	GError *failure = NULL;
 	double sum = 0, squares = 0;
-
-	streams[source.stream] = true;
 
 	g_autoptr(SelectionScan) scan = selection_scan_open(selection, streams, false);
 
@@ -72,10 +71,7 @@ static bool measure_step(const struct selection *selection, struct source source
 	*step = sum > 0 ? squares / sum : 0;
 	if (kind == FIELD_NANOSECONDS || kind == FIELD_DURATION)
 		*step /= NS_PER_SECOND;
-	if (!failure)
-		return true;
-	g_propagate_error(error, g_steal_pointer(&failure));
-	return false;
+	return pass_failure(failure, error);
 }
 
 static double seconds_within(const struct model *model, thread_id thread, int64_t from, int64_t to)
@@ -86,13 +82,10 @@ static double seconds_within(const struct model *model, thread_id thread, int64_
 static void measure_extent(struct side *side)
 {
 	const struct selection *selection = &side->selection;
-	const struct model *model = selection->model;
 
 	side->ranks = (uint32_t)count_locations(selection, "rank");
-	side->wall = 0;
-	for (uint32_t i = 0; i < selection->thread_count; i++)
-		side->wall = fmax(side->wall, seconds_within(model, selection->threads[i],
-							     model->span.from, model->span.to));
+	side->wall =
+		(double)selection_time_within(selection, selection->model->span) / NS_PER_SECOND;
 	side->factor = 1;
 	if (side->normalization == NORMALIZE_RANK && side->ranks > 0)
 		side->factor /= side->ranks;

@@ -8,6 +8,7 @@
 #include "analyze/export/perfetto_json.h"
 #include "analyze/export/remarks.h"
 #include "analyze/mpi/listing.h"
+#include "analyze/mpi/streams.h"
 #include "analyze/patterns/results.h"
 #include "analyze/views/columns.h"
 #include "base/clock.h"
@@ -212,9 +213,7 @@ static bool draw_events(struct timeline *timeline, GError **error)
 				   MIN(catalog_thread(selection->catalog, id)->end,
 				       selection->model->range.to),
 				   NULL);
-	if (failure)
-		g_propagate_error(error, failure);
-	return !failure;
+	return pass_failure(failure, error);
 }
 
 static void put_arrow_end(struct timeline *timeline, char phase, thread_id thread, int64_t time)

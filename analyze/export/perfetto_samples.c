@@ -1,5 +1,6 @@
 /* A sample stands for the period before it. A function's slice lasts while samples show it. */
 #include "analyze/export/perfetto_json.h"
+#include "analyze/mpi/streams.h"
 #include "store/flow/graph.h"
 
 #define SAMPLE_STREAM "cpu"
@@ -87,12 +88,10 @@ bool trace_samples(struct trace_json *json, GError **error)
 		return true;
 
 	const int period = catalog_find_field(catalog, stream, PERIOD_FIELD);
-	g_autofree bool *streams = g_new0(bool, catalog_count(catalog, TABLE_STREAMS));
+	g_autofree bool *streams = only_streams(catalog, stream, NO_ID);
 	g_autofree struct open_stack *stacks = g_new0(struct open_stack, threads + 1);
 	g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(function_id));
 	GError *failure = NULL;
-
-	streams[stream] = true;
 
 	g_autoptr(SelectionScan) scan = selection_scan_open(json->selection, streams, false);
 
@@ -115,7 +114,5 @@ bool trace_samples(struct trace_json *json, GError **error)
 		close_down_to(json, &stacks[id], 0);
 		g_array_unref(stacks[id].functions);
 	}
-	if (failure)
-		g_propagate_error(error, failure);
-	return !failure;
+	return pass_failure(failure, error);
 }

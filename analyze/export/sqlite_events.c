@@ -3,6 +3,7 @@
 
 #include "analyze/export/messages.h"
 #include "analyze/export/sqlite_rows.h"
+#include "analyze/mpi/streams.h"
 
 enum {
 	FIXED_COLUMNS = 3
@@ -94,11 +95,9 @@ static void put_field(struct table_writer *table, const struct field *field, int
 static void fill_table(struct database *database, stream_id id, const char *name)
 {
 	const struct stream *stream = catalog_stream(database->catalog, id);
-	g_autofree bool *streams = g_new0(bool, catalog_count(database->catalog, TABLE_STREAMS));
+	g_autofree bool *streams = only_streams(database->catalog, id, NO_ID);
 	g_auto(TableWriter) table =
 		table_open(database, name, FIXED_COLUMNS + (int)stream->field_count);
-
-	streams[id] = true;
 
 	g_autoptr(SelectionScan) scan = selection_scan_open(database->selection, streams, false);
 

@@ -1,6 +1,7 @@
 #include "analyze/merge/copy.h"
 
 #include "analyze/losses.h"
+#include "analyze/mpi/streams.h"
 
 #include "store/combine.h"
 #include "store/flow/graph.h"
@@ -68,9 +69,7 @@ static bool copy_events(struct reader *reader, struct translation *translation,
 		thread = event->thread;
 		copy_event(translation, event, writer, is_unfinished);
 	}
-	if (failure)
-		g_propagate_error(error, failure);
-	return !failure;
+	return pass_failure(failure, error);
 }
 
 static uint32_t translate_id(void *context, enum table table, uint32_t id)

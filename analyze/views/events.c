@@ -394,9 +394,7 @@ bool view_events(const struct selection *selection, struct report *report, GErro
 {
 	const uint32_t streams = catalog_count(selection->catalog, TABLE_STREAMS);
 	g_autofree bool *traces = g_new0(bool, streams + 1);
-	g_autofree char *filters = selection_describe(selection);
-	g_autofree char *title = g_strdup_printf(*filters ? "Events (%s)" : "Events%s", filters);
-	struct result *result = report_add(report, title);
+	struct result *result = add_titled_table(report, selection, "Events", EVENT_ROWS);
 	bool has_trace = false;
 	struct mpi_listing *mpi = NULL;
 	struct reader *reader = selection->model->reader;
@@ -413,7 +411,6 @@ bool view_events(const struct selection *selection, struct report *report, GErro
 		traces[id] = is_listed(selection->catalog, id);
 		has_trace |= traces[id];
 	}
-	result->default_rows = EVENT_ROWS;
 	add_fixed_columns(result, selection, !flow);
 	if (has_trace || flow)
 		result_stream(result,

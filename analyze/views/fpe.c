@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/mpi/streams.h"
 #include "analyze/summary/sections.h"
 #include "analyze/views/columns.h"
 #include "analyze/views/views.h"
@@ -107,9 +108,7 @@ static GPtrArray *collect(const struct selection *selection, const char *stream_
 	if (kind < 0 || evidence < 0)
 		return g_steal_pointer(&findings);
 
-	g_autofree bool *streams = g_new0(bool, catalog_count(catalog, TABLE_STREAMS));
-
-	streams[stream] = true;
+	g_autofree bool *streams = only_streams(catalog, stream, NO_ID);
 
 	g_autoptr(GHashTable) index = g_hash_table_new(hash_key, keys_equal);
 	g_autoptr(SelectionScan) scan = selection_scan_open(selection, streams, false);
@@ -124,10 +123,8 @@ static GPtrArray *collect(const struct selection *selection, const char *stream_
 		if (event->node != ROOT_NODE && is_selected(selection, key.kind))
 			add_event(index, findings, key, event);
 	}
-	if (failure) {
-		g_propagate_error(error, failure);
+	if (!pass_failure(failure, error))
 		return NULL;
-	}
 	g_ptr_array_sort(findings, compare_findings);
 	return g_steal_pointer(&findings);
 }

@@ -3,6 +3,7 @@
 #include "analyze/format.h"
 #include "analyze/grouping.h"
 #include "analyze/quality.h"
+#include "analyze/views/columns.h"
 #include "base/clock.h"
 
 struct result *add_pairs_table(struct report *report, const char *title)
@@ -18,8 +19,7 @@ struct result *add_pairs_table(struct report *report, const char *title)
 	struct result *pairs = report_add(report, title);
 
 	pairs->headless = true;
-	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-		result_column(pairs, columns[i]);
+	ADD_COLUMNS(pairs, columns, 0);
 	return pairs;
 }
 

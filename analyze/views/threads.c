@@ -117,11 +117,9 @@ static void put_group(const struct tables *tables, const struct group *group, si
 	const struct selection *selection = &group->selection;
 	const struct time_range life = life_of(selection);
 	const int64_t lived = selection_time_within(selection, life);
-	g_autofree double *sums = g_new0(double, selection->metric_count);
+	g_autofree double *sums = selection_sums(selection);
 	struct result *result = tables->times;
 
-	for (uint32_t i = 0; i < selection->metric_count; i++)
-		sums[i] = selection_sum(selection, selection->metrics[i]);
 	if ((selection->query->time || selection->query->phase) && lived == 0 &&
 	    values_are_zero(sums, selection->metric_count))
 		return;

@@ -359,13 +359,9 @@ static void test_laws_in_noise(void)
 	g_assert_cmpint(linear, >=, TRIALS * 80 / 100);
 }
 
-static void test_models_add(void)
+static void test_model_terms(void)
 {
-	struct scaling_model sum = { 1, 1, { { 2, 1, 2, 1 } } };
-
-	g_assert_true(scaling_model_add(
-		&sum, &(struct scaling_model){ 2, 2, { { -8, -1, 1, 0 }, { 3, 1, 2, 1 } } }));
-
+	const struct scaling_model sum = { 3, 2, { { 5, 1, 2, 1 }, { -8, -1, 1, 0 } } };
 	g_autofree char *text = scaling_model_format(&sum);
 
 	g_assert_cmpstr(text, ==, "3 + 5 * p^(1/2) * log2(p) - 8 / p");
@@ -385,7 +381,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/diff/false-alarms", test_false_alarms);
 	g_test_add_func("/diff/growth-laws", test_growth_laws);
 	g_test_add_func("/diff/laws-in-noise", test_laws_in_noise);
-	g_test_add_func("/diff/models-add", test_models_add);
+	g_test_add_func("/diff/model-terms", test_model_terms);
 
 	const int status = g_test_run();
 
