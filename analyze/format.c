@@ -56,11 +56,11 @@ char *format_amount(double value, enum unit unit)
 		return fixed_point(value, 3, "");
 	if (unit == UNIT_BYTES && fabs(value) < 0x1p63) {
 		g_autofree char *size =
-			g_format_size_full((guint64)fabs(value), G_FORMAT_SIZE_IEC_UNITS);
+			g_format_size_full((guint64)round(fabs(value)), G_FORMAT_SIZE_IEC_UNITS);
 		/* GLib puts a no-break space before the unit. */
 		g_autofree char *ascii = g_str_to_ascii(size, "C");
 
-		return g_strconcat(value < 0 ? "-" : "", ascii, NULL);
+		return g_strconcat(round(value) < 0 ? "-" : "", ascii, NULL);
 	}
 	return format_count(value);
 }

@@ -2,6 +2,7 @@
 #include <glib/gstdio.h>
 
 #include "analyze/export/export.h"
+#include "analyze/format.h"
 #include "analyze/view.h"
 #include "base/clock.h"
 #include "store/writer.h"
@@ -283,6 +284,15 @@ static void test_unmeasured(void)
 	g_assert_null(strstr(text, "<peri:metric id=\"1\">"));
 }
 
+static void test_fractions_of_bytes(void)
+{
+	g_autofree char *mean = format_amount(7.9, UNIT_BYTES);
+	g_autofree char *nothing = format_amount(-0.2, UNIT_BYTES);
+
+	g_assert_cmpstr(mean, ==, "8 bytes");
+	g_assert_cmpstr(nothing, ==, "0 bytes");
+}
+
 static void test_refusals(void)
 {
 	static const struct {
@@ -332,6 +342,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/views/unreadable-formulas", test_unreadable_formulas);
 	g_test_add_func("/views/folded", test_folded);
 	g_test_add_func("/views/unmeasured", test_unmeasured);
+	g_test_add_func("/views/fractions-of-bytes", test_fractions_of_bytes);
 	g_test_add_func("/views/refusals", test_refusals);
 
 	g_autofree char *directory = g_dir_make_tmp("perfk-views-XXXXXX", NULL);
