@@ -40,6 +40,16 @@ def test_tables_search_and_hot_path(browser, module_perfk, pair):
     assert [(row["function"], row["self"]) for row in rows[:2]] == [("dot", 7000), ("solve", 7000)]
 
 
+def test_the_flame_graph_leaves_the_timelines_zoom(browser, pair):
+    page = Page(browser, pair, "tab=code&zoom=1:2&flameZoom=1").click("#code-unzoom")
+    assert page.click("#code-hot").selection()["options"]["zoom"] == "1:2"
+
+
+def test_a_small_ratio_does_not_read_as_zero(browser, pair):
+    shown = Page(browser, pair).script("return [0, 2e-4].map(x => perfk.formatAmount(x, 'ratio'))")
+    assert shown == ["0.000", "2.00e-4"]
+
+
 def test_source_spread_and_folding(browser, perfk, workload):
     recording = perfk.record("sh", "-c", '"$0" 0.3 & "$0" 0.1; wait', workload("split.c"))
     perfk.run("view", recording, "-o", "split.html")

@@ -18,7 +18,7 @@ export function addActions(perfk) {
     perfk.select({
       tab: "code",
       path,
-      options: { mode, function: String(index), search: "", zoom: "" },
+      options: { mode, function: String(index), search: "", flameZoom: "" },
     });
 
   perfk.addAction({

@@ -48,14 +48,14 @@ export class FlamePane {
 
   /** @param {number} path of the recording */
   #zoom(path) {
-    this.perfk.select({ options: { zoom: path ? String(path) : "" } });
+    this.perfk.select({ options: { flameZoom: path ? String(path) : "" } });
   }
 
   /** @param {CodeView} view @param {import("perfk/tabs/code/view.js").Focus} focus */
   draw(view, focus) {
     const { perfk } = this;
     const { paths, measure, sizes, folding } = view;
-    const { search, zoom: wanted } = perfk.selection.options;
+    const { search, flameZoom: wanted } = perfk.selection.options;
     const matches = nameMatcher(search);
     const found = matches && paths.functions.map(({ name }) => matches(name));
     const zoom = folding.shown[Number(wanted)] ?? 0;

@@ -48,7 +48,7 @@ function mount(perfk, panel) {
     table.forget();
     perfk.select({
       path: view.folding.original[end === from ? hotPath(view.sizes, 0) : end],
-      options: { mode: "", function: "", search: "", zoom: "" },
+      options: { mode: "", function: "", search: "", flameZoom: "" },
     });
   };
   const title = "Follow the costliest calls from the selected row or, if it has none, from the top";
