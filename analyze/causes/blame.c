@@ -47,12 +47,8 @@ static int compare_lines(const struct own_code *a, const struct own_code *b)
 static int by_row(const void *left, const void *right)
 {
 	const struct blame *a = left, *b = right;
-	const int order =
-		COMPARE(a->delay.thread, b->delay.thread) ?: compare_own_code(&a->code, &b->code);
 
-	if (order)
-		return order;
-	return compare_own_code(&a->waited, &b->waited)
+	return compare_own_code(&a->code, &b->code) ?: compare_own_code(&a->waited, &b->waited)
 		       ?: COMPARE(a->waited.inside, b->waited.inside);
 }
 
@@ -120,32 +116,47 @@ static struct own_code cached_code(const struct catalog *catalog, GHashTable *ca
 	return *code;
 }
 
-GArray *find_blames(const struct selection *selection)
+/* Replaces `blames` by one thread's. */
+static void blame_lane(const struct selection *selection, const struct lane *lane,
+		       GHashTable *codes, GArray *blames)
 {
-	const struct causes *causes = selection->model->causes;
-	g_autoptr(GHashTable) codes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	GArray *blames = g_array_new(false, false, sizeof(struct blame));
+	struct spool_cursor cursor;
 
-	for (uint32_t t = 0; t < selection->thread_count; t++) {
-		const struct lane *lane = causes->lanes[selection->threads[t]];
+	g_array_set_size(blames, 0);
+	spool_cursor_init_part(&cursor, selection->model->causes->found, lane->first_delay,
+			       lane->delay_count);
+	for (const struct delay *delay; (delay = spool_next(&cursor));) {
+		if (!is_in_focus(selection, delay->node))
+			continue;
 
-		for (guint i = 0; lane && i < lane->delay_count; i++) {
-			const struct delay *delay =
-				&g_array_index(causes->found, struct delay, lane->first_delay + i);
-			const struct blame blame = {
-				cached_code(selection->catalog, codes, delay->node),
-				cached_code(selection->catalog, codes, delay->waited), *delay
-			};
+		const struct blame blame = { cached_code(selection->catalog, codes, delay->node),
+					     cached_code(selection->catalog, codes, delay->waited),
+					     *delay };
 
-			if (is_in_focus(selection, delay->node))
-				g_array_append_val(blames, blame);
-		}
+		g_array_append_val(blames, blame);
 	}
 	g_array_sort(blames, by_row_and_line);
 	fold(blames, by_row_and_line);
 	fold(blames, by_row);
-	g_array_sort(blames, by_falling_cost);
-	return blames;
+}
+
+GArray *find_blames(const struct selection *selection, GError **error)
+{
+	const struct causes *causes = selection->model->causes;
+	g_autoptr(GHashTable) codes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GArray) own = g_array_new(false, false, sizeof(struct blame));
+	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct blame));
+
+	for (uint32_t t = 0; t < selection->thread_count; t++) {
+		const struct lane *lane = causes->lanes[selection->threads[t]];
+
+		if (!lane)
+			continue;
+		blame_lane(selection, lane, codes, own);
+		g_array_append_vals(all, own->data, own->len);
+	}
+	g_array_sort(all, by_falling_cost);
+	return spool_check(causes->found, error) ? g_steal_pointer(&all) : NULL;
 }
 
 static const char *name_of(const struct catalog *catalog, function_id function)

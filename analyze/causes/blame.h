@@ -33,7 +33,7 @@ static inline double blame_cost(const struct blame *blame)
 }
 
 /* An array of struct blame for the selected threads and paths, the costliest first. */
-GArray *find_blames(const struct selection *selection);
+GArray *find_blames(const struct selection *selection, GError **error);
 
 /* "assemble (mesh.c:88)", or "[off CPU] in solve (main.c:12)". The caller frees it. */
 char *describe_code(const struct catalog *catalog, const struct own_code *code);

@@ -75,7 +75,7 @@ struct causes *causes_create(struct model *model)
 	causes->course = (struct course){ model, .path_thread = NO_ID, .path_to = INT64_MIN };
 	causes->streams = find_replayed(model->catalog);
 	causes->segments = spool_create(sizeof(struct path_segment));
-	causes->found = g_array_new(false, false, sizeof(struct delay));
+	causes->found = spool_create(sizeof(struct delay));
 	if (!causes_have_trace(causes))
 		return causes;
 	paths_init(&causes->course.paths, model->catalog);
@@ -100,7 +100,7 @@ void causes_destroy(struct causes *causes)
 	delays_destroy(causes->delays);
 	spool_destroy(causes->sorted);
 	spool_destroy(causes->segments);
-	g_array_unref(causes->found);
+	spool_destroy(causes->found);
 	paths_deinit(&causes->course.paths);
 	g_free(causes);
 }
@@ -166,23 +166,13 @@ static void mark_estimates(struct causes *causes, double pooled, double cost)
 	}
 }
 
-static int by_thread(const void *left, const void *right)
+/* Tells each lane where its delays are. */
+static void index_delay(struct causes *causes, const struct delay *delay, size_t number)
 {
-	const struct delay *a = left, *b = right;
+	struct lane *lane = causes->lanes[delay->thread];
 
-	return (a->thread > b->thread) - (a->thread < b->thread);
-}
-
-static void index_delays(struct causes *causes)
-{
-	g_array_sort(causes->found, by_thread);
-	for (guint i = causes->found->len; i-- > 0;) {
-		struct lane *lane =
-			causes->lanes[g_array_index(causes->found, struct delay, i).thread];
-
-		lane->first_delay = i;
-		lane->delay_count++;
-	}
+	if (lane->delay_count++ == 0)
+		lane->first_delay = number;
 }
 
 static void charge_delays(struct causes *causes)
@@ -193,12 +183,14 @@ static void charge_delays(struct causes *causes)
 	const struct cell *cells = profile_cells(profile, ids[METRIC_UNEXPLAINED], &count);
 	g_autofree struct cell *unexplained = g_memdup2(cells, count * sizeof(*cells));
 	double pooled = 0, cost = 0;
+	struct spool_cursor cursor;
+	size_t number = 0;
 
 	for (size_t i = 0; i < count; i++)
 		profile_add(profile, ids[METRIC_DELAY_COST], unexplained[i].node,
 			    unexplained[i].thread, unexplained[i].value);
-	for (guint i = 0; i < causes->found->len; i++) {
-		const struct delay *delay = &g_array_index(causes->found, struct delay, i);
+	spool_cursor_init(&cursor, causes->found, false);
+	for (const struct delay *delay; (delay = spool_next(&cursor));) {
 		const double values[] = { [METRIC_DELAY_COST] =
 						  delay->short_term + delay->long_term,
 					  [METRIC_SHORT_TERM] = delay->short_term,
@@ -207,6 +199,7 @@ static void charge_delays(struct causes *causes)
 		for (size_t m = 0; m < G_N_ELEMENTS(values); m++)
 			if (values[m] > 0)
 				profile_add(profile, ids[m], delay->node, delay->thread, values[m]);
+		index_delay(causes, delay, number++);
 		pooled += delay->pooled;
 		cost += values[METRIC_DELAY_COST];
 	}
@@ -231,8 +224,7 @@ bool causes_finish(struct causes *causes, GError **error)
 		return false;
 	g_clear_pointer(&causes->sorted, spool_destroy);
 	g_clear_pointer(&causes->delays, delays_destroy);
-	index_delays(causes);
 	charge_delays(causes);
 	charge_critical_path(causes);
-	return true;
+	return spool_check(causes->found, error);
 }

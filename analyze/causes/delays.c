@@ -282,7 +282,7 @@ static void take_step(struct delays *delays, const struct step *step, struct spo
 	}
 }
 
-static void append_share(GArray *found, struct delay delay, double share)
+static void append_share(struct spool *found, struct delay delay, double share)
 {
 	share /= NS_PER_SECOND;
 	delay.short_term *= share;
@@ -291,7 +291,7 @@ static void append_share(GArray *found, struct delay delay, double share)
 	delay.pooled *= share;
 	delay.guessed *= share;
 	if (delay.short_term + delay.long_term > 0)
-		g_array_append_val(found, delay);
+		spool_append(found, &delay);
 }
 
 static struct side resolve_pool(struct course *course, struct pool *pool)
@@ -303,7 +303,7 @@ static struct side resolve_pool(struct course *course, struct pool *pool)
 	return (struct side){ &pool->times, grain };
 }
 
-static void share_out(struct delays *delays, struct account *account, GArray *found)
+static void share_out(struct delays *delays, struct account *account, struct spool *found)
 {
 	const struct side slow = resolve_pool(delays->course, &account->slow);
 	const struct side fast = resolve_pool(delays->course, &account->fast);
@@ -325,7 +325,14 @@ static void share_out(struct delays *delays, struct account *account, GArray *fo
 	append_share(found, delay, 1);
 }
 
-bool delays_finish(struct delays *delays, GArray *found, GError **error)
+static int by_thread(const void *left, const void *right)
+{
+	const struct account *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->delay.thread > b->delay.thread) - (a->delay.thread < b->delay.thread);
+}
+
+bool delays_finish(struct delays *delays, struct spool *found, GError **error)
 {
 	const size_t threads = catalog_count(delays->course->model->catalog, TABLE_THREADS);
 	g_autofree double *rates = g_new0(double, (threads * HISTORY));
@@ -335,6 +342,7 @@ bool delays_finish(struct delays *delays, GArray *found, GError **error)
 	spool_cursor_init(&charges, delays->charges, true);
 	for (const struct step *step; (step = spool_next(&steps));)
 		take_step(delays, step, &charges, rates);
+	g_ptr_array_sort(delays->account_order, by_thread);
 	for (guint i = 0; i < delays->account_order->len; i++) {
 		struct account *account = delays->account_order->pdata[i];
 
@@ -345,5 +353,6 @@ bool delays_finish(struct delays *delays, GArray *found, GError **error)
 		else
 			append_share(found, account->delay, 1);
 	}
-	return spool_check(delays->steps, error) && spool_check(delays->charges, error);
+	return spool_check(delays->steps, error) && spool_check(delays->charges, error) &&
+	       spool_check(found, error);
 }

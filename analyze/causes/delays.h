@@ -24,5 +24,5 @@ void delays_add(struct delays *delays, const struct stall *stall, const struct l
 		const struct lane *cause);
 /* Adds nanoseconds that have no known cause to that metric, below the call that waited. */
 void delays_give_up(struct delays *delays, thread_id waiter, node_id node, double time);
-/* Appends struct delay. */
-bool delays_finish(struct delays *delays, GArray *found, GError **error);
+/* Appends struct delay, in the order of their threads. */
+bool delays_finish(struct delays *delays, struct spool *found, GError **error);

@@ -288,11 +288,13 @@ bool find_delay_findings(const struct selection *selection, GArray *findings, GE
 		return true;
 
 	const double waiting = selection_sum(selection, causes->metrics[METRIC_DELAY_COST]);
-	g_autoptr(GArray) blames = find_blames(selection);
+	g_autoptr(GArray) blames = find_blames(selection, error);
 	const guint before = findings->len;
 	const struct blame *top_moving = NULL;
 	double moving = 0, most_moving = 0;
 
+	if (!blames)
+		return false;
 	g_array_sort(blames, by_code); /* stable, so each function's costliest stays its first */
 	for (guint first = 0; first < blames->len;) {
 		const struct suspect suspect = suspect_at(causes, blames, first);

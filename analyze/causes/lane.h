@@ -41,9 +41,9 @@ struct lane {
 	uint64_t closed; /* epochs; the open one has this number */
 	/* Its entries to the last two collectives of all ranks, the later first. */
 	int64_t met[2];
-	int64_t started, forked;	   /* the end of MPI_Init; the entry to an OpenMP region */
-	struct times work, on_path;	   /* in all, within the chosen time */
-	uint32_t first_delay, delay_count; /* its part of the results */
+	int64_t started, forked;	 /* the end of MPI_Init; the entry to an OpenMP region */
+	struct times work, on_path;	 /* in all, within the chosen time */
+	size_t first_delay, delay_count; /* its part of the results */
 	bool calls_mpi;
 };
 

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -47,7 +48,7 @@ static bool write_tail(struct spool *spool)
 	if (spool->fd < 0) {
 		g_autofree char *path = g_build_filename(g_get_tmp_dir(), "perfk-XXXXXX", NULL);
 
-		spool->fd = g_mkstemp(path);
+		spool->fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
 		if (spool->fd < 0 || unlink(path) != 0)
 			return fail_file(spool);
 	}
@@ -99,6 +100,12 @@ static bool read_bytes(struct spool *spool, size_t offset, size_t size, char *in
 void spool_cursor_init(struct spool_cursor *cursor, struct spool *spool, bool backward)
 {
 	*cursor = (struct spool_cursor){ spool, .end = spool->count, .backward = backward };
+}
+
+void spool_cursor_init_part(struct spool_cursor *cursor, struct spool *spool, size_t first,
+			    size_t count)
+{
+	*cursor = (struct spool_cursor){ spool, first, MIN(first + count, spool->count) };
 }
 
 static bool refill(struct spool_cursor *cursor)

@@ -25,5 +25,8 @@ struct spool_cursor {
 };
 
 void spool_cursor_init(struct spool_cursor *cursor, struct spool *spool, bool backward);
+/* Forward, over `count` records from number `first` on. */
+void spool_cursor_init_part(struct spool_cursor *cursor, struct spool *spool, size_t first,
+			    size_t count);
 /* The record lasts until the next call. NULL at the end. */
 const void *spool_next(struct spool_cursor *cursor);

@@ -122,9 +122,7 @@ struct spool *stalls_sort(struct stalls *stalls, uint32_t thread_count, GError *
 	for (size_t first = 0; first < spool_count(stalls->runs); first += RUN_LENGTH) {
 		g_autofree struct run *run = g_new(struct run, 1);
 
-		spool_cursor_init(&run->cursor, stalls->runs, false);
-		run->cursor.first = first;
-		run->cursor.end = MIN(run->cursor.end, first + RUN_LENGTH);
+		spool_cursor_init_part(&run->cursor, stalls->runs, first, RUN_LENGTH);
 		run->next = spool_next(&run->cursor);
 		if (run->next)
 			g_sequence_insert_sorted(runs, g_steal_pointer(&run), by_next_end, NULL);

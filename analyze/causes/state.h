@@ -31,7 +31,7 @@ struct causes {
 	struct delays *delays;
 	struct spool *sorted;	/* struct stall */
 	struct spool *segments; /* struct path_segment, the latest first */
-	GArray *found;		/* struct delay */
+	struct spool *found;	/* struct delay, by thread */
 };
 
 /* Makes it if need be. */

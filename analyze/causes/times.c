@@ -43,9 +43,13 @@ void times_merge(struct times *times, struct paths *paths)
 void times_make_room(struct times *times, struct paths *paths)
 {
 	times_merge(times, paths);
-	if (times->count * 2 < times->capacity)
+
+	/* Room for half as many again pays for the next merge. There may be very many of these. */
+	const uint32_t wanted = times->count + times->count / 2 + 4;
+
+	if (wanted <= times->capacity)
 		return;
-	times->capacity = MAX(times->capacity * 2, 4);
+	times->capacity = wanted;
 	times->items = g_renew(struct time_item, times->items, times->capacity);
 }
 

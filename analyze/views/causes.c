@@ -84,7 +84,11 @@ bool view_causes(const struct selection *selection, struct report *report, GErro
 	double unexplained = selection_sum(selection, causes->metrics[METRIC_UNEXPLAINED]);
 	g_autofree char *amount = format_amount(waiting, UNIT_SECONDS);
 	g_autofree char *subject = g_strdup_printf("Causes of %s of waiting", amount);
-	g_autoptr(GArray) blames = find_blames(selection);
+	g_autoptr(GArray) blames = find_blames(selection, error);
+
+	if (!blames)
+		return false;
+
 	struct result *result = add_titled_table(report, selection, subject, DEFAULT_ROWS);
 
 	add_columns(result, selection, waiting);
