@@ -1,4 +1,4 @@
-/* Typed expressions, compiled for a machine. docs/pattern-language.md gives their grammar. */
+/* Typed expressions, compiled for a machine. docs/patterns.md gives their grammar. */
 #pragma once
 
 #include "language/lexer.h"

@@ -1,6 +1,6 @@
 /*
  * libperfk reads perfk's recordings, and the other tools' files that `perfk report` reads.
- * Build with `pkg-config --cflags --libs perfk`. docs/library.md has examples and the columns.
+ * Build with `pkg-config --cflags --libs perfk`. docs/scripting.md has an example.
  *
  * Options are those of the command line, by their long names, in an array that ends with NULL:
  * { "metric=cpu", "rank=0-3", "derive=ipc=instructions/cycles", NULL }. NULL stands for none.

@@ -1,5 +1,5 @@
 /*
- * CubePL, the language of derived metrics: see docs/cubepl.md. This compiles and evaluates it. The
+ * CubePL, the language of derived metrics: see docs/metrics.md. This compiles and evaluates it. The
  * names of metrics and the cube:: variables come from a catalog; the values of metrics, and what
  * they are summed over, are the caller's business.
  */

@@ -3,7 +3,7 @@
 
 #include "analyze/cubepl/cubepl.h"
 
-/* docs/cubepl.md states these. */
+/* docs/metrics.md states these. */
 enum {
 	NESTING_LIMIT = 100,
 	TOTAL_NESTING_LIMIT = 500,

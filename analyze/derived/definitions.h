@@ -1,4 +1,4 @@
-/* What --derive says: NAME=EXPR, or a file of definitions. docs/derived.md has the forms. */
+/* What --derive says: NAME=EXPR, or a file of definitions. docs/metrics.md has the forms. */
 #pragma once
 
 #include "language/lexer.h"

@@ -1,4 +1,4 @@
-/* Patterns, read from their language (docs/pattern-language.md) and tried on compound events. */
+/* Patterns, read from their language (docs/patterns.md) and tried on compound events. */
 #pragma once
 
 #include "analyze/patterns/compound.h"

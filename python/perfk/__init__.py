@@ -1,4 +1,4 @@
-"""Reads, compares and makes perfk's recordings. The manual is docs/python.md.
+"""Reads, compares and makes perfk's recordings. The manual is docs/scripting.md.
 
 with perfk.open("recording.perfk") as run:
     for row in run.view("functions", rows=5):

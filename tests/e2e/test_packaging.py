@@ -89,19 +89,16 @@ def test_the_library_exports_its_header_and_needs_no_recorder(prefix):
     )
 
 
-def test_the_manuals_c_examples_print_the_commands_numbers(prefix, split, tmp_path):
-    [command] = examples("library.md", "sh")
-    outputs = []
-    for source in examples("library.md", "c"):
-        (tmp_path / "top.c").write_text(source)
-        strict = f"{command.strip()} -std=c99 -pedantic -Wall -Werror"
-        run("sh", "-c", strict, cwd=tmp_path, PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
-        outputs.append(run(tmp_path / "top", split.path, LD_LIBRARY_PATH=prefix / "lib"))
-    top, total = outputs
+def test_the_manuals_c_example_prints_the_commands_numbers(prefix, split, tmp_path):
+    [command] = examples("scripting.md", "sh")
+    [source] = examples("scripting.md", "c")
+    (tmp_path / "top.c").write_text(source)
+    strict = f"{command.strip()} -std=c99 -pedantic -Wall -Werror"
+    run("sh", "-c", strict, cwd=tmp_path, PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
+    top = run(tmp_path / "top", split.path, LD_LIBRARY_PATH=prefix / "lib")
     rows = split.rows("functions", "-n", 5)
     assert top.split()[1::2] == [row["function"] for row in rows]
     assert list(map(float, top.split()[::2])) == pytest.approx([r["self"] for r in rows], abs=1e-6)
-    assert float(total) == pytest.approx(split.selves().total(), abs=1e-6)
 
 
 def test_make_installs_the_package_and_the_examples(prefix, split):

@@ -230,7 +230,7 @@ def test_the_manuals_examples_run(perfk, workload):
     solver = perfk.directory / "solver"
     solver.write_text(f"#!/bin/sh\nexec {workload('split.c')} 0.4 >/dev/null\n")
     solver.chmod(0o755)
-    script = "\n".join(examples("python.md", "python"))
+    script = "\n".join(examples("scripting.md", "python"))
     path = f"PYTHONPATH={perfk.binary.parent / 'python'}"
     lines = perfk.spawn("env", path, sys.executable, "-c", script).wait(0).stdout.splitlines()
     run = perfk.open("run.perfk")

@@ -1,4 +1,4 @@
-/** The `perfk` object that built-in tabs and plugins get. docs/plugins.md describes it. */
+/** The `perfk` object that built-in tabs and plugins get. docs/viewer.md describes it. */
 import { fromHash, toHash } from "perfk/core/selection.js";
 import { element } from "perfk/ui/dom.js";
 import { formatAmount } from "perfk/ui/format.js";

@@ -1,4 +1,4 @@
-/** What the formulas of one profile share: global variables, and the limits of docs/cubepl.md. */
+/** What the formulas of one profile share: global variables, and the limits of docs/metrics.md. */
 import { Parser } from "perfk/cubepl/parser.js";
 import { Regex } from "perfk/cubepl/regex.js";
 import { reservedReader } from "perfk/cubepl/reserved.js";
