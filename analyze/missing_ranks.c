@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analyze/compare.h"
+
 #define MAX_LISTED_RANGES 8
 
 static const char *fact_of_any_host(const struct catalog *catalog, const char *name)
@@ -11,12 +13,6 @@ static const char *fact_of_any_host(const struct catalog *catalog, const char *n
 	for (host_id host = 0; !value && host < catalog_count(catalog, TABLE_HOSTS); host++)
 		value = catalog_find_fact(catalog, host, name);
 	return value;
-}
-
-static int compare_ranks(const void *a, const void *b)
-{
-	return (*(const int32_t *)a > *(const int32_t *)b) -
-	       (*(const int32_t *)a < *(const int32_t *)b);
 }
 
 /* Children of the launcher that ended before their environment was read: they may be ranks. */
@@ -82,7 +78,7 @@ char *describe_missing_ranks(const struct catalog *catalog, double *count)
 	*count = NAN;
 	if (!size && launcher && !unidentified)
 		return g_strdup_printf("the launcher started no rank on this node. %s", advice);
-	g_array_sort(ranks, compare_ranks);
+	g_array_sort(ranks, compare_int32);
 	g_array_append_val(ranks, size);
 
 	const int64_t missing = list_gaps(ranks, list);

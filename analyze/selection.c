@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyze/cells_by_thread.h"
+#include "analyze/compare.h"
 #include "analyze/data/variable.h"
 #include "analyze/derived/derived.h"
 #include "analyze/format.h"
@@ -48,13 +49,6 @@ static int32_t tid_of(const struct catalog *catalog, thread_id thread)
 static const struct thread_filter rank_filter = { "--rank", "rank", rank_of };
 static const struct thread_filter tid_filter = { "--thread", "thread id", tid_of };
 
-static int compare_numbers(const void *left, const void *right)
-{
-	const int32_t a = *(const int32_t *)left, b = *(const int32_t *)right;
-
-	return (a > b) - (a < b);
-}
-
 static bool fail_no_such(const struct catalog *catalog, const struct thread_filter *filter,
 			 struct number_range range, const GArray *threads, GError **error)
 {
@@ -68,7 +62,7 @@ static bool fail_no_such(const struct catalog *catalog, const struct thread_filt
 	if (count == 0)
 		return fail_usage(error, "%s selects nothing: no recorded process has a %s",
 				  filter->option, filter->noun);
-	qsort(numbers, count, sizeof(*numbers), compare_numbers);
+	qsort(numbers, count, sizeof(*numbers), compare_int32);
 
 	g_autofree char *known = format_number_list(numbers, count);
 	g_autofree char *wanted = range.first == range.last

@@ -1,5 +1,6 @@
 #include "analyze/balance/locations.h"
 
+#include "analyze/compare.h"
 #include "analyze/format.h"
 #include "analyze/mpi/streams.h"
 #include "store/combine.h"
@@ -146,12 +147,6 @@ struct value location_name(const struct locations *locations, size_t index)
 	return NO_VALUE;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-	return (*(const int32_t *)left > *(const int32_t *)right) -
-	       (*(const int32_t *)left < *(const int32_t *)right);
-}
-
 char *locations_list(const struct locations *locations, const uint32_t *indices, size_t count,
 		     size_t longest)
 {
@@ -168,7 +163,7 @@ char *locations_list(const struct locations *locations, const uint32_t *indices,
 		else if (!value_is_empty(name))
 			g_array_append_vals(numbers, &(int32_t){ (int32_t)name.number }, 1);
 	}
-	g_array_sort(numbers, compare_numbers);
+	g_array_sort(numbers, compare_int32);
 	return numbers->len ? format_ranges((const int32_t *)numbers->data, numbers->len, longest)
 			    : g_strdup(names->str);
 }

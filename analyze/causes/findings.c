@@ -2,6 +2,7 @@
 #include "analyze/findings/findings.h"
 
 #include "analyze/causes/blame.h"
+#include "analyze/compare.h"
 #include "analyze/format.h"
 #include "base/clock.h"
 
@@ -103,11 +104,6 @@ static struct blame blame_on_slow(const struct suspect *suspect, const struct sp
 	return sum;
 }
 
-static int by_number(const void *left, const void *right)
-{
-	return *(const int32_t *)left - *(const int32_t *)right;
-}
-
 static char *name_slow(const struct causes *causes, const struct suspect *suspect,
 		       const struct spread *spread)
 {
@@ -123,7 +119,7 @@ static char *name_slow(const struct causes *causes, const struct suspect *suspec
 		if (spread->seconds[id] >= spread->slow_level)
 			g_array_append_val(numbers, number);
 	}
-	g_array_sort(numbers, by_number);
+	g_array_sort(numbers, compare_int32);
 
 	g_autofree char *list = format_number_list((int32_t *)numbers->data, numbers->len);
 

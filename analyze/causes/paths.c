@@ -1,5 +1,7 @@
 #include "analyze/causes/paths.h"
 
+#include "analyze/shared_call.h"
+
 static void *pair_key(uint32_t high, uint32_t low)
 {
 	return GSIZE_TO_POINTER((uint64_t)high << 32 | low);
@@ -82,32 +84,14 @@ static node_id parent_of(const struct catalog *catalog, node_id node)
 	return node == ROOT_NODE ? ROOT_NODE : catalog_node(catalog, node)->parent;
 }
 
-static function_id function_of(const struct catalog *catalog, node_id node)
-{
-	return catalog_frame(catalog, catalog_node(catalog, node)->frame)->sites[0].function;
-}
-
 /* A function that made both calls, from two places, is given with the later place. */
 static node_id common_caller(const struct catalog *catalog, node_id before, node_id after)
 {
-	node_id left = parent_of(catalog, before), right = parent_of(catalog, after);
-	node_id below_left = ROOT_NODE, below_right = ROOT_NODE;
+	const node_id left = parent_of(catalog, before), right = parent_of(catalog, after);
 
 	if (left == ROOT_NODE || right == ROOT_NODE)
 		return MAX(left, right);
-	while (left != right) {
-		if (left > right) {
-			below_left = left;
-			left = parent_of(catalog, left);
-		} else {
-			below_right = right;
-			right = parent_of(catalog, right);
-		}
-	}
-	if (below_left != ROOT_NODE && below_right != ROOT_NODE &&
-	    function_of(catalog, below_left) == function_of(catalog, below_right))
-		return below_right;
-	return right;
+	return shared_call(catalog, right, left);
 }
 
 node_id paths_gap(struct paths *paths, node_id before, node_id after)

@@ -4,6 +4,7 @@
 #include "analyze/mpi/streams.h"
 #include "analyze/order/causal.h"
 #include "analyze/order/lanes.h"
+#include "analyze/traces.h"
 #include "store/program_events.h"
 
 enum {
@@ -283,13 +284,6 @@ static bool follow(struct tracing *tracing, GError **error)
 	return true;
 }
 
-static bool has_trace(const struct catalog *catalog, const char *name)
-{
-	const stream_id id = catalog_find_stream(catalog, name);
-
-	return id != NO_ID && catalog_stream(catalog, id)->kind == STREAM_TRACE;
-}
-
 static void add_remarks(const struct tracing *tracing)
 {
 	struct chart *chart = tracing->chart;
@@ -324,7 +318,8 @@ struct chart *chart_of_selection(const struct selection *selection, struct chart
 		.entries = g_array_new(FALSE, FALSE, sizeof(struct causal_event)),
 	};
 
-	if (!has_trace(catalog, MPI_CALLS_STREAM) && !has_trace(catalog, PROGRAM_EVENTS_STREAM)) {
+	if (find_trace(catalog, MPI_CALLS_STREAM) == NO_ID &&
+	    find_trace(catalog, PROGRAM_EVENTS_STREAM) == NO_ID) {
 		chart_remark(tracing.chart,
 			     "%s holds no trace of messages: record with `-e mpi --trace`, or with "
 			     "--events for another message library",

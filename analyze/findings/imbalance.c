@@ -7,6 +7,7 @@
 #include "analyze/format.h"
 #include "analyze/mpi/streams.h"
 #include "analyze/tally.h"
+#include "analyze/traces.h"
 #include "analyze/views/pairs.h"
 
 /* The mean work, against the most. Equal work on unequal CPUs stays above it. */
@@ -243,11 +244,10 @@ static void weigh_mpi(const struct search *search)
 {
 	const struct locations *locations = search->locations;
 	const struct catalog *catalog = locations->working.catalog;
-	const stream_id calls = catalog_find_stream(catalog, MPI_CALLS_STREAM);
 	const double duration = length_of_run(&locations->working);
 	struct spread ranks = { 0 };
 
-	if (calls != NO_ID && catalog_stream(catalog, calls)->kind == STREAM_TRACE)
+	if (find_trace(catalog, MPI_CALLS_STREAM) != NO_ID)
 		return;
 	for (uint32_t i = 0; i < locations->groups->len; i++) {
 		const struct selection *rank = &location_at(locations, i)->selection;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyze/compare.h"
 #include "analyze/format.h"
 #include "analyze/mpi/names.h"
 #include "store/id_index.h"
@@ -195,11 +196,6 @@ static void take_means(struct skeleton *skeleton, double members)
 	g_array_set_size(skeleton->edges, kept);
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-	return *(const int32_t *)left - *(const int32_t *)right;
-}
-
 static void name_group(struct flow_group *group, const struct catalog *catalog)
 {
 	const thread_id *threads = (const thread_id *)group->threads->data;
@@ -215,7 +211,7 @@ static void name_group(struct flow_group *group, const struct catalog *catalog)
 				->rank;
 		count += ranks[count] >= 0;
 	}
-	qsort(ranks, count, sizeof(*ranks), compare_ranks);
+	qsort(ranks, count, sizeof(*ranks), compare_int32);
 	group->ranks = format_ranges(ranks, count, SIZE_MAX);
 	if (count) {
 		g_autofree char *list = format_ranges(ranks, count, TITLE_RANKS);

@@ -1,5 +1,6 @@
 #include "analyze/order/lanes.h"
 
+#include "analyze/compare.h"
 #include "analyze/mpi/streams.h"
 #include "store/program_events.h"
 
@@ -73,13 +74,6 @@ static void number_the_rest(struct catalog *catalog, int32_t *ranks)
 	}
 }
 
-static int compare_ranks(const void *a, const void *b)
-{
-	const int32_t left = *(const int32_t *)a, right = *(const int32_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 bool lane_map_init(struct lane_map *map, struct reader *reader, stream_id events, GError **error)
 {
 	struct catalog *catalog = reader_catalog(reader);
@@ -98,7 +92,7 @@ bool lane_map_init(struct lane_map *map, struct reader *reader, stream_id events
 	for (process_id id = 0; id < processes; id++)
 		if (ranks[id] >= 0 && g_hash_table_add(listed, GINT_TO_POINTER(ranks[id])))
 			g_array_append_val(map->ranks, ranks[id]);
-	g_array_sort(map->ranks, compare_ranks);
+	g_array_sort(map->ranks, compare_int32);
 	for (thread_id id = 0; id < threads; id++)
 		map->of_thread[id] = lane_of_rank(map, ranks[catalog_thread(catalog, id)->process]);
 	return true;
@@ -117,6 +111,6 @@ uint32_t lane_of_rank(const struct lane_map *map, int64_t rank)
 
 	if (rank >= 0 && rank < map->ranks->len && g_array_index(map->ranks, int32_t, rank) == rank)
 		return (uint32_t)rank;
-	return key == rank && g_array_binary_search(map->ranks, &key, compare_ranks, &lane) ? lane
+	return key == rank && g_array_binary_search(map->ranks, &key, compare_int32, &lane) ? lane
 											    : NO_ID;
 }

@@ -343,7 +343,7 @@ bool build_io_compounds(struct model *model, struct compound_sink sink, GError *
 		g_array_append_val(by_end, id);
 	g_array_sort_with_data(by_end, ends_later, model->catalog);
 
-	const bool done = scan_in_order(model, stream, NO_ID, take, &io, error);
+	const bool done = scan_in_order(model->reader, stream, NO_ID, take, &io, error);
 
 	for (process_id id = 0; id < processes; id++)
 		g_clear_pointer(&uses[id], g_hash_table_unref);

@@ -82,7 +82,8 @@ static bool survey_teams(struct omp_pass *omp, GError **error)
 {
 	omp->teams = omp_teams_create(&omp->pass);
 
-	const bool done = scan_in_order(omp->pass.model, omp->calls, omp->shed, survey, omp, error);
+	const bool done =
+		scan_in_order(omp->pass.model->reader, omp->calls, omp->shed, survey, omp, error);
 
 	omp_teams_destroy(omp->teams);
 	return done;
@@ -94,7 +95,8 @@ static bool build(struct omp_pass *omp, GError **error)
 	omp->locks = omp_locks_create(&omp->pass);
 
 	const stream_id paths = omp->stretches == NO_ID ? omp->samples : omp->stretches;
-	const bool done = scan_in_order(omp->pass.model, omp->calls, paths, take, omp, error);
+	const bool done =
+		scan_in_order(omp->pass.model->reader, omp->calls, paths, take, omp, error);
 
 	omp_teams_destroy(omp->teams);
 	omp_locks_destroy(omp->locks);

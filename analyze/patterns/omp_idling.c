@@ -4,6 +4,7 @@
  */
 #include "analyze/patterns/omp_compounds.h"
 
+#include "analyze/shared_call.h"
 #include "store/regions.h"
 
 /* A sample speaks for this many periods, since a busy machine spreads them out. */
@@ -151,34 +152,6 @@ static void spend_until(struct omp_idling *idling, struct master *master, int64_
 		return;
 	master->from = busy.leave;
 	give(idling, master, busy, 0);
-}
-
-static bool in_one_function(const struct catalog *catalog, node_id left, node_id right)
-{
-	const struct frame *a = catalog_frame(catalog, catalog_node(catalog, left)->frame);
-	const struct frame *b = catalog_frame(catalog, catalog_node(catalog, right)->frame);
-
-	return a->site_count && b->site_count && a->sites[0].function == b->sites[0].function;
-}
-
-/* The part of `first` down to the last call that both paths are in, be it at different lines. */
-static node_id shared_call(const struct catalog *catalog, node_id first, node_id second)
-{
-	node_id below_first = NO_ID, below_second = NO_ID;
-
-	while (first != second) {
-		if (first > second) {
-			below_first = first;
-			first = catalog_node(catalog, first)->parent;
-		} else {
-			below_second = second;
-			second = catalog_node(catalog, second)->parent;
-		}
-	}
-	return below_first != NO_ID && below_second != NO_ID &&
-			       in_one_function(catalog, below_first, below_second)
-		       ? below_first
-		       : first;
 }
 
 /* All that is known is where it was before and after. */

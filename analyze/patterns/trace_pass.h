@@ -3,6 +3,7 @@
 
 #include "analyze/mpi/streams.h"
 #include "analyze/patterns/compound.h"
+#include "analyze/traces.h"
 #include "base/clock.h"
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -41,27 +42,4 @@ static inline void trace_pass_count(struct trace_pass *pass, const struct role *
 static inline void trace_pass_give(const struct trace_pass *pass, struct compound compound)
 {
 	pass->sink.take(pass->sink.context, &compound);
-}
-
-/* NO_ID unless the stream is there, with every occurrence. */
-static inline stream_id find_trace(const struct catalog *catalog, const char *name)
-{
-	const stream_id id = catalog_find_stream(catalog, name);
-
-	return id != NO_ID && catalog_stream(catalog, id)->kind == STREAM_TRACE ? id : NO_ID;
-}
-
-/* Hands over the events of two streams, each of which may be NO_ID, in time order. */
-static inline bool scan_in_order(struct model *model, stream_id first, stream_id second,
-				 void (*take)(void *context, const struct event *event),
-				 void *context, GError **error)
-{
-	g_autofree bool *streams = only_streams(model->catalog, first, second);
-	g_autoptr(EventScan) scan = event_scan_open(
-		model->reader, &(struct event_filter){ streams, NULL, ALL_TIME, true });
-	GError *failure = NULL;
-
-	for (const struct event *event; (event = event_scan_next(scan, &failure));)
-		take(context, event);
-	return pass_failure(failure, error);
 }

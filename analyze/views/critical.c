@@ -1,4 +1,5 @@
 #include "analyze/causes/blame.h"
+#include "analyze/compare.h"
 #include "analyze/format.h"
 #include "analyze/views/columns.h"
 #include "analyze/views/views.h"
@@ -66,17 +67,12 @@ static int longest_first(const void *left, const void *right)
 	return (a < b) - (a > b);
 }
 
-static int by_rank(const void *left, const void *right)
-{
-	return *(const int32_t *)left - *(const int32_t *)right;
-}
-
 static void put_stretch(struct result *result, const struct catalog *catalog,
 			struct stretch *stretch)
 {
 	const struct own_code *code = &stretch->code;
 
-	g_array_sort(stretch->ranks, by_rank);
+	g_array_sort(stretch->ranks, compare_int32);
 
 	g_autofree char *ranks =
 		format_number_list((int32_t *)stretch->ranks->data, stretch->ranks->len);

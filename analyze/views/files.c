@@ -1,6 +1,7 @@
 /* A row for each path. Text divides the columns among two tables, to fit a narrow terminal. */
 #include <string.h>
 
+#include "analyze/compare.h"
 #include "analyze/file_totals.h"
 #include "analyze/format.h"
 #include "analyze/summary/sections.h"
@@ -108,13 +109,6 @@ static double unless_zero(double value)
 	return value != 0 ? value : NAN;
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-	const int32_t a = *(const int32_t *)left, b = *(const int32_t *)right;
-
-	return (a > b) - (a < b);
-}
-
 static void put_ranks(struct result *result, const struct catalog *catalog,
 		      const struct file_totals *file)
 {
@@ -128,7 +122,7 @@ static void put_ranks(struct result *result, const struct catalog *catalog,
 		if (rank != NO_RANK)
 			g_array_append_val(ranks, rank);
 	}
-	g_array_sort(ranks, compare_ranks);
+	g_array_sort(ranks, compare_int32);
 
 	g_autofree char *list = format_ranges((const int32_t *)ranks->data, ranks->len, SIZE_MAX);
 

@@ -1,6 +1,7 @@
 /* The n-th collective call on a communicator must be the same on all its ranks, root included. */
 #include "analyze/check/usage/history.h"
 #include "analyze/format.h"
+#include "analyze/traces.h"
 
 #define COLLECTIVE_ROLES (ROLE_BIT(ROLE_COLLECTIVE) | ROLE_BIT(ROLE_NONBLOCKING_COLLECTIVE))
 
@@ -365,7 +366,7 @@ bool check_collectives(const struct job_history *job, struct checked_rule *order
 	struct collective_check check = { job, order, roots, names, sequences, ordered, INT64_MAX };
 
 	heed_shedding(&check);
-	if (!scan_stream(job, job->streams.calls, take_call, &check, error))
+	if (!scan_in_order(job->reader, job->streams.calls, NO_ID, take_call, &check, error))
 		return false;
 	for (guint i = 0; i < ordered->len; i++) {
 		struct sequence *sequence = ordered->pdata[i];

@@ -1,20 +1,7 @@
 #include "analyze/check/usage/history.h"
 
 #include "analyze/order/gaps.h"
-
-bool scan_stream(const struct job_history *job, stream_id stream,
-		 void (*take)(void *context, const struct event *event), void *context,
-		 GError **error)
-{
-	g_autofree bool *wanted = only_streams(job->catalog, stream, NO_ID);
-	g_autoptr(EventScan) scan = event_scan_open(
-		job->reader, &(struct event_filter){ wanted, NULL, ALL_TIME, true });
-	GError *failure = NULL;
-
-	for (const struct event *event; (event = event_scan_next(scan, &failure));)
-		take(context, event);
-	return pass_failure(failure, error);
-}
+#include "analyze/traces.h"
 
 struct witness witness_of_event(const struct job_history *job, const struct event *event)
 {
@@ -136,7 +123,8 @@ struct job_history *job_history_read(struct reader *reader, GError **error)
 		return NULL;
 	job->communicators = communicators_read(reader, error);
 	if (!job->communicators ||
-	    (job->streams.is_trace && !scan_stream(job, job->streams.calls, take_call, job, error)))
+	    (job->streams.is_trace &&
+	     !scan_in_order(job->reader, job->streams.calls, NO_ID, take_call, job, error)))
 		return NULL;
 	job->uncertainty = find_uncertainty(job);
 	job->unseen_part = find_unseen_part(job);

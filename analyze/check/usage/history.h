@@ -40,10 +40,6 @@ const struct rank_history *history_of(const struct job_history *job, int32_t ran
 const struct shed_function *first_shed(const struct job_history *job, unsigned roles);
 void doubt_for_shedding(struct checked_rule *rule, const struct shed_function *shed);
 
-/* Calls `take` for each event of the stream, in time order. */
-bool scan_stream(const struct job_history *job, stream_id stream,
-		 void (*take)(void *context, const struct event *event), void *context,
-		 GError **error);
 struct witness witness_of_event(const struct job_history *job, const struct event *event);
 /* "MPI_COMM_WORLD", or "a communicator of 4 ranks". The caller frees it. */
 char *describe_communicator(const struct job_history *job, int64_t id);

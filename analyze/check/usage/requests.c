@@ -1,5 +1,6 @@
 /* Requests that are still open when their rank calls MPI_Finalize. */
 #include "analyze/check/usage/history.h"
+#include "analyze/traces.h"
 
 struct request {
 	int64_t id; /* the key */
@@ -159,7 +160,7 @@ bool check_open_requests(const struct job_history *job, struct checked_rule *rul
 	g_autoptr(GTree) ranks = g_tree_new_full(compare_keys, NULL, NULL, rank_requests_destroy);
 	struct request_check check = { job, rule, ranks };
 
-	if (!scan_stream(job, job->streams.messages, take_step, &check, error))
+	if (!scan_in_order(job->reader, job->streams.messages, NO_ID, take_step, &check, error))
 		return false;
 	g_tree_foreach(ranks, judge_rank, &check);
 	return true;
