@@ -212,6 +212,7 @@ bool replay_ideally(const struct model *model, struct replay_outcome *outcome, G
 
 	outcome->links += matcher_counts(matcher)->unmatched_collective_calls;
 	outcome->missed_links += matcher_counts(matcher)->unmatched_collective_calls;
+	outcome->saw_all = matcher_saw_all(matcher);
 	finish(&replay);
 	return succeeded;
 }

@@ -171,6 +171,10 @@ static bool find_ideal(struct report *report, const struct model *model,
 			"%s of the messages and collective calls could not be replayed: waiting "
 			"for them counts as transfer",
 			share);
+	if (!replay.saw_all)
+		report_note(report,
+			    "calls were lost or came before the recording, so the replay may pair "
+			    "the others wrongly: serialisation and transfer are rough");
 	*ideal = CLAMP(replay.seconds, efficiency->ranks.most, efficiency->runtime);
 	return true;
 }

@@ -169,6 +169,17 @@ static void test_replay(void)
 		NULL);
 }
 
+static void test_replay_with_lost_calls(void)
+{
+	struct mpi_recording job = begin((struct mpi_job){ 2, .length = 4 * S });
+
+	plant_receive(&job, (struct planted){ 0, S, 3 * S, 1, 0, 8 });
+	plant_send(&job, (struct planted){ 1, 2 * S, 3 * S, 0, 0, 8 });
+	plant_loss(&job, "mpi", "lost_calls");
+	mpi_recording_end(&job);
+	expect_rows(path, "efficiency", ALL, "", "", "may pair the others wrongly");
+}
+
 static void test_time_without_calls(void)
 {
 	struct mpi_recording job = begin((struct mpi_job){ 2, .length = 4 * S, .sums = true });
@@ -261,6 +272,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/balance/sampled-efficiency", test_sampled_efficiency);
 	g_test_add_func("/balance/hybrid", test_hybrid);
 	g_test_add_func("/balance/replay", test_replay);
+	g_test_add_func("/balance/replay-with-lost-calls", test_replay_with_lost_calls);
 	g_test_add_func("/balance/time-without-calls", test_time_without_calls);
 	g_test_add_func("/balance/noise", test_noise);
 	g_test_add_func("/balance/damage", test_damage);
