@@ -61,6 +61,9 @@ enum structure_field {
 	STRUCTURE_LIFETIME,		  /* "lifetime": until its last block was freed */
 	STRUCTURE_BLOCKS,		  /* "blocks" */
 	STRUCTURE_TYPE,			  /* "type", a string: "double[512][512]"; may be empty */
+	/* Where a global is defined, if DWARF tells. Older recordings lack these two. */
+	STRUCTURE_FILE, /* "file", a string */
+	STRUCTURE_LINE, /* "line" */
 	STRUCTURE_FIELDS,
 };
 

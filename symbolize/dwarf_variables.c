@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "symbolize/dwarf_names.h"
 #include "symbolize/sections.h"
 #include "symbolize/spans.h"
 
@@ -23,6 +24,7 @@ struct global {
 struct dwarf_variables {
 	struct dwarf_file *file;
 	struct shapes *shapes;
+	struct dwarf_names *names; /* of files alone */
 	uint64_t first_code;
 	GArray *units, *unit_spans;
 	GArray *globals;
@@ -61,6 +63,7 @@ struct dwarf_variables *dwarf_variables_create(struct dwarf_file *file)
 	*index = (struct dwarf_variables){
 		.file = file,
 		.shapes = shapes_create(file),
+		.names = dwarf_names_create(NULL),
 		.first_code = first_code_address(dwarf_getelf(dwarf)),
 		.units = g_array_new(false, false, sizeof(struct unit)),
 		.unit_spans = spans_create(),
@@ -95,6 +98,7 @@ void dwarf_variables_destroy(struct dwarf_variables *index)
 	g_array_unref(index->unit_spans);
 	g_array_unref(index->units);
 	g_string_chunk_free(index->strings);
+	dwarf_names_destroy(index->names);
 	shapes_destroy(index->shapes);
 	dwarf_file_close(index->file);
 	g_free(index);
@@ -227,6 +231,18 @@ static const struct variable *variable_of(struct dwarf_variables *index, Dwarf_D
 	return variable;
 }
 
+/* Only for the globals that are asked for, since a file's name costs its unit's line table. */
+static const struct variable *with_definition(struct dwarf_variables *index, Dwarf_Die *die)
+{
+	struct variable *variable = g_hash_table_lookup(index->variables, die->addr);
+
+	if (!variable->line) {
+		variable->file = dwarf_names_file(index->names, die, DW_AT_decl_file);
+		variable->line = die_number(die, DW_AT_decl_line);
+	}
+	return variable;
+}
+
 static void index_globals(struct dwarf_variables *index)
 {
 	index->global_spans = spans_create();
@@ -255,9 +271,8 @@ const struct variable *dwarf_variables_global(struct dwarf_variables *index,
 	if (!span)
 		return NULL;
 	search->start = span->start;
-	return g_hash_table_lookup(
-		index->variables,
-		g_array_index(index->globals, struct global, ~span->value).die.addr);
+	return with_definition(index,
+			       &g_array_index(index->globals, struct global, ~span->value).die);
 }
 
 const struct variable *dwarf_variables_common(struct dwarf_variables *index, const char *symbol,
@@ -281,7 +296,7 @@ const struct variable *dwarf_variables_common(struct dwarf_variables *index, con
 			return NULL;
 		if (extent_narrow(&narrowed.extent, search->address,
 				  (struct extent){ next, next + variable->size })) {
-			found = variable;
+			found = with_definition(index, &die);
 			narrowed.start = next;
 		}
 		next += variable->size;

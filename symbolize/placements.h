@@ -11,6 +11,8 @@ struct variable {
 	const char *name;
 	const struct shape *shape; /* NULL without DWARF */
 	uint64_t size;
+	const char *file; /* where a global is defined; NULL without DWARF, and for others */
+	uint32_t line;
 };
 
 enum placed {

@@ -108,6 +108,10 @@ static struct structure *intern_structure(struct structure_index *index, const i
 		structure->origin = is_kind(index->catalog, &key, KIND_HEAP)
 					    ? calling_site(index->catalog, key.origin)
 					    : leaf_site(index->catalog, key.origin);
+	if (structure->origin) {
+		structure->file = structure->origin->file;
+		structure->line = structure->origin->line;
+	}
 	g_ptr_array_add(index->structures, structure);
 	g_hash_table_add(index->by_key, structure);
 	return structure;
@@ -125,6 +129,14 @@ static void add_extent(struct structure *structure, const struct catalog *catalo
 
 	g_array_append_val(structure->extents, extent);
 	structure->type = structure->type ?: (string_id)event->fields[STRUCTURE_TYPE];
+
+	const struct stream *stream = catalog_stream(catalog, event->stream);
+
+	if (!structure->file && stream->field_count > STRUCTURE_LINE &&
+	    stream->fields[STRUCTURE_FILE].kind == FIELD_STRING) {
+		structure->file = (string_id)event->fields[STRUCTURE_FILE];
+		structure->line = (uint32_t)event->fields[STRUCTURE_LINE];
+	}
 }
 
 char *describe_site(const struct catalog *catalog, const struct site *site)
@@ -275,6 +287,14 @@ char *describe_allocation(const struct catalog *catalog, const struct structure 
 	return g_string_free(text, FALSE);
 }
 
+char *describe_definition(const struct catalog *catalog, const struct structure *structure)
+{
+	if (structure->origin || !structure->line)
+		return NULL;
+	return g_strdup_printf("%s:%u", path_tail(catalog_string(catalog, structure->file)),
+			       structure->line);
+}
+
 static bool names_evicted(const struct catalog *catalog, stream_id stream)
 {
 	return has_data_key(catalog, stream, EVICTED_VARIABLE);
@@ -287,7 +307,7 @@ static bool read_structures(struct structure_index *index, const struct model *m
 	const stream_id described = catalog_find_stream(catalog, STRUCTURES_STREAM);
 	const bool has_extents =
 		described != NO_ID &&
-		catalog_stream(catalog, described)->field_count >= STRUCTURE_FIELDS &&
+		catalog_stream(catalog, described)->field_count > STRUCTURE_TYPE &&
 		catalog_stream(catalog, described)->fields[STRUCTURE_TYPE].kind == FIELD_STRING;
 	g_autoptr(EventScan) scan = event_scan_open(
 		model->reader, &(struct event_filter){ index->streams, .range = ALL_TIME });

@@ -17,6 +17,8 @@ struct structure {
 	char *name;		   /* never empty; those made up for heap structures are unique */
 	const struct site *origin; /* where it was allocated, or its function; may be NULL */
 	string_id type;
+	string_id file; /* of its origin, or of a global's definition; may be empty */
+	uint32_t line;
 	GArray *extents; /* of struct extent */
 };
 
@@ -56,5 +58,7 @@ int data_slot_named(const struct structure_index *index, const char *name);
 char *describe_site(const struct catalog *catalog, const struct site *site);
 /* A heap structure's place and a few of its callers. NULL for others. */
 char *describe_allocation(const struct catalog *catalog, const struct structure *structure);
+/* "grid.c:12" for a global whose definition is known; else NULL. */
+char *describe_definition(const struct catalog *catalog, const struct structure *structure);
 /* What --variable takes for it: a stack variable's name comes after its function's. */
 char *qualified_name(const struct catalog *catalog, const struct structure *structure);

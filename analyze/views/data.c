@@ -60,9 +60,32 @@ static void put_structure(struct result *result, const struct data_view *view,
 	result_number(result, dimensions.blocks);
 	result_text(result, catalog_string(catalog, row->structure->type));
 	result_text(result, origin ? function_name(catalog, origin->function) : NULL);
-	result_text(result, origin ? catalog_string(catalog, origin->file) : NULL);
-	result_number(result, origin && origin->line ? (double)origin->line : NAN);
+	result_text(result, catalog_string(catalog, row->structure->file));
+	result_number(result, row->structure->line ? (double)row->structure->line : NAN);
 	result_text(result, allocation);
+}
+
+static const char *exactness(const struct data_view *view)
+{
+	if (view->index->metrics->len == 0)
+		return "";
+	if (!data_is_sampled(view->index->catalog))
+		return ", counted exactly";
+	if (g_str_equal(view->order.name, "first_touches"))
+		return ", estimated from sampled page faults";
+	return data_time_slot(view->index) >= 0 ? ", a time-weighted estimate"
+						: ", estimated from the PMU's samples";
+}
+
+/* Unless asked for more, text stops where the rows have nothing of what orders them. */
+static uint32_t rows_worth_showing(const GPtrArray *rows, uint32_t most)
+{
+	uint32_t count = 1;
+
+	while (count < MIN(rows->len, most) &&
+	       ((const struct data_row *)rows->pdata[count])->weight > 0)
+		count++;
+	return count;
 }
 
 static struct result *add_ranked_table(struct report *report, const struct selection *selection,
@@ -71,12 +94,9 @@ static struct result *add_ranked_table(struct report *report, const struct selec
 {
 	g_autofree char *sum = format_amount(whole_weight(rows), view->order.unit);
 	g_autofree char *title =
-		g_strdup_printf("%s by %s: %s%s", subject, view->order.name, sum,
-				view->index->metrics->len == 0	      ? ""
-				: data_is_sampled(selection->catalog) ? ", a time-weighted estimate"
-								      : ", counted exactly");
+		g_strdup_printf("%s by %s: %s%s", subject, view->order.name, sum, exactness(view));
 
-	return add_titled_table(report, selection, title, STRUCTURE_ROWS);
+	return add_titled_table(report, selection, title, rows_worth_showing(rows, STRUCTURE_ROWS));
 }
 
 static struct result *add_structures(struct report *report, const struct selection *selection,
@@ -112,6 +132,7 @@ static char *describe_structure(const struct selection *selection,
 	g_autofree char *name = qualified_name(catalog, structure);
 	const char *kind = catalog_string(catalog, structure->key.kind);
 	g_autofree char *allocation = describe_allocation(catalog, structure);
+	g_autofree char *definition = describe_definition(catalog, structure);
 	GString *text = g_string_new(NULL);
 
 	g_string_printf(text, "%s: %s%s%s", name, kind, structure->type ? " " : "",
@@ -122,6 +143,8 @@ static char *describe_structure(const struct selection *selection,
 	append_amount(text, "lives ", dimensions.lifetime, UNIT_SECONDS, "");
 	if (allocation && !g_str_equal(allocation, name))
 		g_string_append_printf(text, ", from %s", allocation);
+	if (definition)
+		g_string_append_printf(text, ", defined at %s", definition);
 	return g_string_free(text, FALSE);
 }
 
@@ -220,7 +243,7 @@ static bool show_members(void *shared, const struct selection *selection, struct
 
 	struct result *result = add_ranked_table(report, selection, view, "Members", rows);
 
-	result->default_rows = DEFAULT_ROWS;
+	result->default_rows = rows_worth_showing(rows, DEFAULT_ROWS);
 	add_name_columns(result);
 	result_column(result, (struct column){ "member", COLUMN_TEXT });
 	add_data_columns(result, view, rows, 0);
@@ -250,7 +273,7 @@ static bool show_top(void *view, const struct selection *selection, struct repor
 	if (rows && whole_weight(rows) > 0) {
 		struct result *result = add_structures(report, selection, view, rows);
 
-		result->default_rows = SUMMARY_ROWS;
+		result->default_rows = rows_worth_showing(rows, SUMMARY_ROWS);
 		result->yields_rows = true;
 	}
 	return rows != NULL;

@@ -1,6 +1,7 @@
 """Views and findings on data structures, and the Data tab, against the misses of theory."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +24,13 @@ def bad(module_perfk, workload):
 def test_variable_leaves_the_misses_of_one_structure(bad):
     misses = bad.sums("function", "self", "lines", "-m", MISSES, "--variable", "grid")
     assert misses == {"by_rows": CELLS // 8, "by_columns": CELLS}
+
+
+def test_a_global_tells_where_it_is_defined(bad):
+    grid = bad.rows("data", "--variable", "grid")[0]
+    lines = Path(grid["file"]).read_text().splitlines()
+    assert "double grid[ROWS][COLUMNS]" in lines[grid["line"] - 1]
+    assert f"defined at layouts.c:{grid['line']}" in bad.text("-v", "data")
 
 
 def test_each_bad_layout_has_its_finding(bad):
@@ -49,6 +57,7 @@ def test_the_tab_agrees_with_the_report(bad, browser):
     assert page.rows("#structures")[0][MISSES] == CELLS, "the finding selects its function"
 
     page.click("button", "Select all")
+    assert "defined at layouts.c:" in page.one("#chosen + span").text
     keys = ("variable", "kind", "reads", "writes", MISSES, "size")
     shown, reported = page.rows("#structures")[:2], bad.rows("data", "-m", MISSES)[:2]
     assert [[row[key] for key in keys] for row in shown] == [

@@ -10,11 +10,12 @@
 static char *path;
 
 /* Each of `fields` is NAME, NAME:METRIC or NAME:METRIC:PARENT. */
-static stream_id data_stream(struct catalog *catalog, const char *name, const char *fields)
+static stream_id stream_of_kind(struct catalog *catalog, const char *name, enum stream_kind kind,
+				const char *fields)
 {
 	g_autofree char *all = g_strconcat("variable kind origin member ", fields, NULL);
 	g_auto(GStrv) words = g_strsplit(all, " ", 0);
-	struct stream stream = { catalog_intern_string(catalog, name), .kind = STREAM_SUMS,
+	struct stream stream = { catalog_intern_string(catalog, name), .kind = kind,
 				 .count_metric = NO_ID, .field_count = g_strv_length(words) };
 
 	for (size_t i = 0; words[i]; i++) {
@@ -30,9 +31,17 @@ static stream_id data_stream(struct catalog *catalog, const char *name, const ch
 		for (guint k = g_strv_length(parts); k-- > 1;)
 			field->metric = catalog_intern_metric(
 				catalog, &(struct metric){ catalog_intern_string(catalog, parts[k]),
+							   .unit = g_str_equal(parts[k], "mem_time")
+									   ? UNIT_SECONDS
+									   : UNIT_COUNT,
 							   .parent = field->metric });
 	}
 	return catalog_add_stream(catalog, &stream);
+}
+
+static stream_id data_stream(struct catalog *catalog, const char *name, const char *fields)
+{
+	return stream_of_kind(catalog, name, STREAM_SUMS, fields);
 }
 
 /* At the second of the rank's number. */
@@ -132,6 +141,57 @@ static void test_caches(void)
 	expect_rows(path, "workingset", ALL, "bytes", "", "-e mem=trace");
 }
 
+/* One array is read, and another only faults. */
+static char *generate_samples(const char *access_fields)
+{
+	char *file = g_strconcat(path, ".sampled", NULL);
+	struct mpi_recording job = mpi_recording_begin(
+		file, (struct mpi_job){ 1, .length = 2000000000, .samples_only = true });
+	struct catalog *catalog = job.catalog;
+	const stream_id accesses =
+		stream_of_kind(catalog, ACCESSES_STREAM, STREAM_SAMPLES, access_fields);
+	const stream_id touches =
+		stream_of_kind(catalog, TOUCHES_STREAM, STREAM_SAMPLES, "faults:first_touches");
+	const int64_t global = catalog_intern_string(catalog, KIND_GLOBAL);
+
+	PLANT(accesses, 0, ROOT_NODE, catalog_intern_string(catalog, "read"), global, 0, 0, 3, 0,
+	      3);
+	PLANT(touches, 0, ROOT_NODE, catalog_intern_string(catalog, "idle"), global, 0, 0, 7);
+	mpi_recording_end(&job);
+	return file;
+}
+
+/* That of the data view's first table, of which text shows `rows`. */
+static void expect_title(const char *file, struct query query, const char *end, uint32_t rows)
+{
+	g_autoptr(Model) model = model_open_for(file, &query, 0, NULL);
+	g_autoptr(Selection) selection = selection_create(model, &query, NULL);
+	g_autoptr(Report) report = view_run(view_find("data", NULL), selection, NULL);
+	const struct result *result = report->results->pdata[0];
+
+	g_assert_cmpstr(strstr(result->title, ", "), ==, end);
+	g_assert_cmpuint(result->default_rows, ==, rows);
+}
+
+static void test_estimates(void)
+{
+	g_autofree char *timer =
+		generate_samples("reads:mem_reads writes:mem_writes period:mem_time");
+
+	expect_title(path, ALL, ", counted exactly", 3);
+	expect_title(timer, ALL, ", a time-weighted estimate", 1);
+	expect_title(timer, (struct query){ .metrics = "first_touches" },
+		     ", estimated from sampled page faults", 1);
+	expect_rows(timer, "data", ALL, "variable,first_touches", "read 0; idle 7;", NULL);
+	g_unlink(timer);
+
+	g_autofree char *pmu =
+		generate_samples("reads:mem_reads writes:mem_writes latency:mem_latency");
+
+	expect_title(pmu, ALL, ", estimated from the PMU's samples", 1);
+	g_unlink(pmu);
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -144,6 +204,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/data/filters", test_filters);
 	g_test_add_func("/data/variable", test_variable);
 	g_test_add_func("/data/caches", test_caches);
+	g_test_add_func("/data/estimates", test_estimates);
 
 	const int status = g_test_run();
 

@@ -39,7 +39,8 @@ static json_t *describe_structure(const struct catalog *catalog, const struct da
 	const struct structure *structure = row->structure;
 	const struct dimensions dimensions = dimensions_of(structure, processes);
 	g_autofree char *name = qualified_name(catalog, structure);
-	g_autofree char *origin = describe_allocation(catalog, structure);
+	g_autofree char *origin =
+		describe_allocation(catalog, structure) ?: describe_definition(catalog, structure);
 
 	return json_pack("{sosososososososo}", "name", json_text(name), "kind",
 			 json_text(catalog_string(catalog, structure->key.kind)), "type",

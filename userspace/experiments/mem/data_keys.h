@@ -8,9 +8,12 @@ struct data_key {
 	string_id variable, kind;
 	node_id origin;
 	string_id member;
-	/* The rest is no part of its identity, and only a whole structure has the last two. */
+	/* The rest is no part of its identity, and only a whole structure has what follows `whole`.
+	 */
 	data_id id, whole;
 	string_id type;
+	string_id file; /* of a global's definition */
+	uint32_t line;
 	const struct shape *element; /* of a heap block; may be NULL */
 };
 

@@ -61,10 +61,9 @@ stream_id data_map_define_stream(struct recorder *recorder, const char *name, en
 struct data_map *data_map_create(struct recorder *recorder)
 {
 	static const struct field_definition fields[] = {
-		{ "size", FIELD_BYTES, NO_ID },
-		{ "lifetime", FIELD_DURATION, NO_ID },
-		{ "blocks", FIELD_INTEGER, NO_ID },
-		{ "type", FIELD_STRING, NO_ID },
+		{ "size", FIELD_BYTES, NO_ID },	    { "lifetime", FIELD_DURATION, NO_ID },
+		{ "blocks", FIELD_INTEGER, NO_ID }, { "type", FIELD_STRING, NO_ID },
+		{ "file", FIELD_STRING, NO_ID },    { "line", FIELD_INTEGER, NO_ID },
 	};
 	const struct data_map map = {
 		.recorder = recorder,
@@ -254,6 +253,8 @@ static void write_structure(struct data_map *map, const struct data_process *pro
 		[STRUCTURE_LIFETIME] = is_on_stack ? 0 : end - start,
 		[STRUCTURE_BLOCKS] = (int64_t)life->blocks,
 		[STRUCTURE_TYPE] = key->type,
+		[STRUCTURE_FILE] = key->file,
+		[STRUCTURE_LINE] = key->line,
 	};
 
 	data_map_fill_key(map, id, fields);
@@ -343,6 +344,10 @@ static struct data_place place_in_variable(struct data_map *map, const struct da
 
 	if (!key->type && variable->shape)
 		key->type = catalog_intern_string(map->catalog, variable->shape->name);
+	if (!key->file && variable->file) {
+		key->file = catalog_intern_string(map->catalog, variable->file);
+		key->line = variable->line;
+	}
 	life->peak = MAX(life->peak, variable->size);
 	life->blocks = 1;
 	life->is_global = g_str_equal(kind, KIND_GLOBAL);

@@ -21,12 +21,20 @@ import { TreeTable } from "perfk/ui/tree_table.js";
  */
 
 /** @param {Data} data */
-function explain({ sampled, paths, locations, times, cut, leftOut, levels }) {
+function exactness({ sampled, metrics }) {
+  if (!sampled) return "Every access is counted.";
+  const how = metrics.includes("mem_time")
+    ? "Accesses are a time-weighted estimate from samples"
+    : "Accesses are estimated from the PMU's samples";
+  return `${how}; -e mem=trace counts them all.`;
+}
+
+/** @param {Data} data */
+function explain(data) {
+  const { paths, locations, times, cut, leftOut, levels } = data;
   const ignored = [!paths && "call path", !locations && "ranks", !times && "time"].filter(Boolean);
   return [
-    sampled
-      ? "A time-weighted estimate from samples; -e mem=trace counts every access."
-      : "Every access is counted.",
+    exactness(data),
     ignored.length > 0 && `The tables cannot follow the selected ${ignored.join(" or ")}.`,
     levels.length > 0 && "Evictions and reuse are those of the whole page.",
     leftOut > 0 && `The ${leftOut} least used structures are left out.`,
@@ -228,7 +236,7 @@ async function build(perfk, panel) {
     name.textContent = structure.name;
     about.textContent = [
       structure.type,
-      !structure.name.includes(structure.origin) && `from ${structure.origin}`,
+      !structure.name.includes(structure.origin) && `${structure.kind === "global" ? "defined at" : "from"} ${structure.origin}`,
     ]
       .filter(Boolean)
       .join(", ");
