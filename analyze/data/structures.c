@@ -167,7 +167,19 @@ char *qualified_name(const struct catalog *catalog, const struct structure *stru
 	    is_kind(catalog, &structure->key, KIND_STACK))
 		return g_strconcat(function_name(catalog, structure->origin->function), ":",
 				   structure->name, NULL);
-	return g_strdup(structure->name);
+
+	g_autofree char *place =
+		structure->needs_place ? describe_site(catalog, structure->origin) : NULL;
+
+	return g_strconcat(structure->name, place ? " in " : NULL, place, NULL);
+}
+
+/* What calls main() or a thread's function tells nothing of a path. */
+static bool starts_threads(const struct catalog *catalog, const struct site *site)
+{
+	const char *name = function_name(catalog, site->function);
+
+	return g_str_has_prefix(name, "__libc_start_") || g_str_equal(name, "start_thread");
 }
 
 /* The place that is `steps` calls above the allocating one, or NULL. */
@@ -182,6 +194,8 @@ static const struct site *caller_of(const struct catalog *catalog,
 			catalog_frame(catalog, catalog_node(catalog, at)->frame);
 
 		for (uint32_t i = frame->site_count; i-- > 0;) {
+			if (above && starts_threads(catalog, &frame->sites[i]))
+				return NULL;
 			if (above && --steps == 0)
 				return &frame->sites[i];
 			above |= &frame->sites[i] == structure->origin;
@@ -258,6 +272,38 @@ static void add_numbers_to_names(struct structure_index *index)
 	}
 }
 
+static bool is_heap_variable(const struct catalog *catalog, const struct structure *structure)
+{
+	return structure->origin && structure->key.variable != EMPTY_STRING &&
+	       is_kind(catalog, &structure->key, KIND_HEAP);
+}
+
+static void mark_ambiguous_variables(struct structure_index *index)
+{
+	g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) ambiguous = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < index->structures->len; i++) {
+		const struct structure *structure = index->structures->pdata[i];
+
+		if (!is_heap_variable(index->catalog, structure))
+			continue;
+
+		const struct site *other = g_hash_table_lookup(places, structure->name);
+
+		if (other && (other->function != structure->origin->function ||
+			      other->line != structure->origin->line))
+			g_hash_table_add(ambiguous, structure->name);
+		g_hash_table_insert(places, structure->name, (void *)structure->origin);
+	}
+	for (guint i = 0; i < index->structures->len; i++) {
+		struct structure *structure = index->structures->pdata[i];
+
+		structure->needs_place = is_heap_variable(index->catalog, structure) &&
+					 g_hash_table_contains(ambiguous, structure->name);
+	}
+}
+
 static void name_structures(struct structure_index *index)
 {
 	for (guint i = 0; i < index->structures->len; i++) {
@@ -267,6 +313,7 @@ static void name_structures(struct structure_index *index)
 	}
 	add_callers_to_names(index);
 	add_numbers_to_names(index);
+	mark_ambiguous_variables(index);
 }
 
 char *describe_allocation(const struct catalog *catalog, const struct structure *structure)

@@ -16,6 +16,7 @@ struct structure {
 	uint32_t number;	   /* its place in the index */
 	char *name;		   /* never empty; those made up for heap structures are unique */
 	const struct site *origin; /* where it was allocated, or its function; may be NULL */
+	bool needs_place; /* a heap variable whose name is also that of blocks from elsewhere */
 	string_id type;
 	string_id file; /* of its origin, or of a global's definition; may be empty */
 	uint32_t line;
@@ -60,5 +61,8 @@ char *describe_site(const struct catalog *catalog, const struct site *site);
 char *describe_allocation(const struct catalog *catalog, const struct structure *structure);
 /* "grid.c:12" for a global whose definition is known; else NULL. */
 char *describe_definition(const struct catalog *catalog, const struct structure *structure);
-/* What --variable takes for it: a stack variable's name comes after its function's. */
+/*
+ * What --variable takes for it: a stack variable's name comes after its function's, and a heap
+ * variable's before its place, if it needs that.
+ */
 char *qualified_name(const struct catalog *catalog, const struct structure *structure);

@@ -141,7 +141,7 @@ static char *describe_structure(const struct selection *selection,
 	append_amount(text, "", dimensions.blocks > 1 ? dimensions.blocks : NAN, UNIT_COUNT,
 		      " blocks");
 	append_amount(text, "lives ", dimensions.lifetime, UNIT_SECONDS, "");
-	if (allocation && !g_str_equal(allocation, name))
+	if (allocation && !g_str_has_suffix(name, allocation))
 		g_string_append_printf(text, ", from %s", allocation);
 	if (definition)
 		g_string_append_printf(text, ", defined at %s", definition);

@@ -192,6 +192,32 @@ static void test_estimates(void)
 	g_unlink(pmu);
 }
 
+static void test_namesakes(void)
+{
+	g_autofree char *file = g_strconcat(path, ".namesakes", NULL);
+	struct mpi_recording job = mpi_recording_begin(
+		file, (struct mpi_job){ 1, .length = 2000000000, .samples_only = true });
+	struct catalog *catalog = job.catalog;
+	const stream_id accesses =
+		data_stream(catalog, ACCESSES_STREAM, "reads:mem_reads writes:mem_writes");
+	const node_id start =
+		plant_frame(catalog, ROOT_NODE, "/lib/libc.so.6", "__libc_start_main", 1);
+	const node_id top = plant_frame(catalog, start, "/bin/app", "main", 2);
+	const node_id load = plant_frame(catalog, top, "/bin/app", "load", 7);
+	const node_id save = plant_frame(catalog, top, "/bin/app", "save", 9);
+	const int64_t buffer = catalog_intern_string(catalog, "buffer");
+	const int64_t heap = catalog_intern_string(catalog, KIND_HEAP);
+
+	PLANT(accesses, 0, top, buffer, heap, load, 0, 20, 0);
+	PLANT(accesses, 0, top, buffer, heap, save, 0, 10, 0);
+	mpi_recording_end(&job);
+	expect_rows(file, "data", (struct query){ .variable = "buffer" }, "variable,reads",
+		    "buffer 20; buffer 10;", NULL);
+	expect_rows(file, "data", (struct query){ .variable = "buffer in save (app.c:9)" },
+		    "reads,allocation", "10 save (app.c:9) via main (app.c:2);", NULL);
+	g_unlink(file);
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -205,6 +231,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/data/variable", test_variable);
 	g_test_add_func("/data/caches", test_caches);
 	g_test_add_func("/data/estimates", test_estimates);
+	g_test_add_func("/data/namesakes", test_namesakes);
 
 	const int status = g_test_run();
 
