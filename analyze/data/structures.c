@@ -342,9 +342,20 @@ char *describe_definition(const struct catalog *catalog, const struct structure 
 			       structure->line);
 }
 
-static bool names_evicted(const struct catalog *catalog, stream_id stream)
+/* The other data streams tell more of the same accesses, and in a trace they are the larger part.
+ */
+static bool *introducing_streams(const struct structure_index *index)
 {
-	return has_data_key(catalog, stream, EVICTED_VARIABLE);
+	static const char *const names[] = { STRUCTURES_STREAM, ACCESSES_STREAM, TOUCHES_STREAM };
+	bool *streams = g_new0(bool, catalog_count(index->catalog, TABLE_STREAMS) + 1);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const stream_id id = catalog_find_stream(index->catalog, names[i]);
+
+		if (id != NO_ID)
+			streams[id] = index->streams[id];
+	}
+	return streams;
 }
 
 static bool read_structures(struct structure_index *index, const struct model *model,
@@ -356,15 +367,14 @@ static bool read_structures(struct structure_index *index, const struct model *m
 		described != NO_ID &&
 		catalog_stream(catalog, described)->field_count > STRUCTURE_TYPE &&
 		catalog_stream(catalog, described)->fields[STRUCTURE_TYPE].kind == FIELD_STRING;
+	g_autofree bool *streams = introducing_streams(index);
 	g_autoptr(EventScan) scan = event_scan_open(
-		model->reader, &(struct event_filter){ index->streams, .range = ALL_TIME });
+		model->reader, &(struct event_filter){ streams, .range = ALL_TIME });
 	GError *failure = NULL;
 
 	for (const struct event *event; (event = event_scan_next(scan, &failure));) {
 		struct structure *structure = intern_structure(index, event->fields);
 
-		if (names_evicted(catalog, event->stream))
-			intern_structure(index, event->fields + EVICTED_VARIABLE);
 		if (event->stream == described && has_extents)
 			add_extent(structure, catalog, event);
 	}

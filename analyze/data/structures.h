@@ -37,7 +37,7 @@ struct structure_index {
 	GArray *metrics; /* the metric_id of all that those feed, rising */
 };
 
-/* Reads all data streams, whatever is selected, so that names do not depend on filters. */
+/* Reads all accesses, whatever is selected, so that names do not depend on filters. */
 struct structure_index *structure_index_create(const struct model *model, GError **error);
 void structure_index_destroy(struct structure_index *index);
 typedef struct structure_index StructureIndex;
@@ -49,7 +49,7 @@ bool is_data_stream(const struct catalog *catalog, stream_id stream);
 /* Whether a data stream feeds it, or a metric below it. */
 bool is_data_metric(const struct catalog *catalog, metric_id metric);
 
-/* The structure whose key begins at `fields`, which belong to an event that the index has read. */
+/* The structure whose key begins at `fields`, or NULL if nothing accessed it. */
 const struct structure *structure_of(const struct structure_index *index, const int64_t *fields);
 /* The place of a metric among the index's, or -1. */
 int data_slot(const struct structure_index *index, metric_id metric);

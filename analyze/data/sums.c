@@ -164,6 +164,11 @@ static bool *summed_streams(const struct summing *summing, const struct selectio
 			(id == structures ? with_untouched
 					  : id == summing->strides ||
 						    feeds_metrics(catalog_stream(catalog, id)));
+
+	const stream_id accesses = catalog_find_stream(catalog, ACCESSES_STREAM);
+
+	if ((summing->split & ONLY_SIMULATED) && accesses != NO_ID)
+		streams[accesses] = false;
 	return streams;
 }
 

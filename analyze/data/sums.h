@@ -12,6 +12,8 @@ enum data_split {
 	SPLIT_PATHS = 1 << 2,
 	SPLIT_THREADS = 1 << 3,
 	SPLIT_TIMES = 1 << 4,
+	/* No split: spares reading the accesses, and leaves their metrics 0. */
+	ONLY_SIMULATED = 1 << 5,
 };
 
 struct data_row {

@@ -192,9 +192,10 @@ static bool search_level(struct search *search, GError **error)
 {
 	const struct selection *selection = search->selection;
 	const struct structure_index *index = search->index;
-	g_autoptr(GPtrArray) structures = sum_data(index, selection, SPLIT_STRUCTURES, error);
+	g_autoptr(GPtrArray) structures =
+		sum_data(index, selection, SPLIT_STRUCTURES | ONLY_SIMULATED, error);
 	g_autoptr(GPtrArray) lines =
-		structures ? sum_data(index, selection, SPLIT_LINES, error) : NULL;
+		structures ? sum_data(index, selection, SPLIT_LINES | ONLY_SIMULATED, error) : NULL;
 	g_autoptr(GPtrArray) evictions =
 		lines ? sum_evictions(index, selection, search->level, error) : NULL;
 	double accesses = 0;
