@@ -72,7 +72,7 @@ def test_each_thread_has_its_own_counts(planted):
 def test_fortran_arrays(perfk, workload):
     recording = perfk.record(workload("mem_trace.f90", "-O0"), options=TRACE)
     assert recording.process.stdout == "8000\n"
-    assert accesses(recording, variable="mesh::nodes") == (1000, 3000)
+    assert accesses(recording, variable="mesh::nodes", line=4) == (1000, 3000)
     assert accesses(recording, kind="heap", line=14) == (1000, 5000)
 
 
