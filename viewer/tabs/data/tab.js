@@ -236,7 +236,8 @@ async function build(perfk, panel) {
     name.textContent = structure.name;
     about.textContent = [
       structure.type,
-      !structure.name.includes(structure.origin) && `${structure.kind === "global" ? "defined at" : "from"} ${structure.origin}`,
+      !structure.name.includes(structure.origin) &&
+        `${structure.kind === "global" ? "defined at" : "from"} ${structure.origin}`,
     ]
       .filter(Boolean)
       .join(", ");
