@@ -168,8 +168,9 @@ char *qualified_name(const struct catalog *catalog, const struct structure *stru
 		return g_strconcat(function_name(catalog, structure->origin->function), ":",
 				   structure->name, NULL);
 
-	g_autofree char *place =
-		structure->needs_place ? describe_site(catalog, structure->origin) : NULL;
+	g_autofree char *place = structure->origin && structure->needs_place
+					 ? describe_site(catalog, structure->origin)
+					 : NULL;
 
 	return g_strconcat(structure->name, place ? " in " : NULL, place, NULL);
 }
