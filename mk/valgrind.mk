@@ -29,7 +29,8 @@ $(BUILD)/valgrind/%.tidy: TIDY_FLAGS = $(VALGRIND_CPPFLAGS) -std=gnu11
 
 -include $(VALGRIND_OBJECTS:.o=.d)
 else
+# Older than its sources, so that the real one replaces it once Valgrind is installed.
 $(VALGRIND_TOOL):
 	@mkdir -p $(@D)
-	touch $@
+	touch -d 2000-01-01 $@
 endif

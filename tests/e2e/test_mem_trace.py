@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -110,6 +111,17 @@ def test_the_command_outlives_a_killed_perfk(perfk, tmp_path):
     recording.process.close_input()
     done = perfk.directory / "done"
     wait_until(lambda: done.exists() and done.read_text() == "survived\n", "the command's end")
+
+
+def test_a_build_without_valgrind_takes_it_up_later(tmp_path):
+    blind = tmp_path / "pkg-config"
+    blind.write_text('#!/bin/sh\ncase "$*" in *valgrind*) exit 1;; esac\nexec pkg-config "$@"\n')
+    blind.chmod(0o755)
+    tool = tmp_path / "valgrind" / "tool"
+    make = ["env", "MAKEFLAGS=", "make", "-C", Path(__file__).parents[2], f"BUILD={tmp_path}", tool]
+    subprocess.run([*make, f"PKG_CONFIG={blind}"], check=True)
+    assert tool.read_bytes() == b""
+    assert f"-o {tool} " in subprocess.check_output([*make, "--dry-run"], text=True)
 
 
 @pytest.mark.parametrize(
