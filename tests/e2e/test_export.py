@@ -314,7 +314,7 @@ def test_sqlite_of_known_stacks(perfk, planted):
 
 
 def test_the_manuals_queries_agree_with_reports(perfk, job):
-    queries = re.findall(r"(?s)```sql\n(.*?)```", MANUAL.read_text())
+    queries = re.findall(r"(?m)^SELECT .*", MANUAL.read_text())
     with database(export(perfk, job, "sqlite")) as ask:
         top, ranks, stacks, traffic, calls = map(ask, queries)
         [(waited,)] = ask("SELECT total FROM metrics WHERE name = 'wait_at_finalize'")
