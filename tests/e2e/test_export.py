@@ -342,7 +342,7 @@ def test_the_manual_has_the_columns(perfk, job):
         assert ask("SELECT DISTINCT rank FROM events JOIN locations USING (thread)") == [(0,)]
         assert ask("SELECT DISTINCT rank FROM cells") == [(0,)]
         assert ("only a part was exported: rank 0",) in ask("SELECT text FROM notes")
-    assert found == {name: text for name, text in tables if not name.startswith("events_")}
+    assert found == dict(tables)
 
 
 @needs("go", "callgrind_annotate")
