@@ -10,10 +10,33 @@ struct data_file {
 	struct file_view *view;
 };
 
+/* What the innermost frames of an allocation tell. Thousands of paths end in the same few. */
+struct holder_step {
+	const struct holder_step *callee; /* NULL for the innermost frame */
+	frame_id frame;
+	enum result_fate fate;
+	struct holder holder;
+};
+
 struct data_files {
 	struct recorder *recorder;
 	GHashTable *by_object; /* of struct data_file */
+	GHashTable *holder_steps;
 };
+
+static guint hash_step(const void *pointer)
+{
+	const struct holder_step *step = pointer;
+
+	return g_direct_hash(step->callee) * 31 + step->frame;
+}
+
+static gboolean same_step(const void *left, const void *right)
+{
+	const struct holder_step *a = left, *b = right;
+
+	return a->callee == b->callee && a->frame == b->frame;
+}
 
 static void free_file(void *pointer)
 {
@@ -26,8 +49,11 @@ static void free_file(void *pointer)
 
 struct data_files *data_files_create(struct recorder *recorder)
 {
-	const struct data_files files = { recorder,
-					  g_hash_table_new_full(NULL, NULL, NULL, free_file) };
+	const struct data_files files = {
+		.recorder = recorder,
+		.by_object = g_hash_table_new_full(NULL, NULL, NULL, free_file),
+		.holder_steps = g_hash_table_new_full(hash_step, same_step, g_free, NULL),
+	};
 
 	return g_memdup2(&files, sizeof(files));
 }
@@ -36,6 +62,7 @@ void data_files_destroy(struct data_files *files)
 {
 	if (!files)
 		return;
+	g_hash_table_unref(files->holder_steps);
 	g_hash_table_unref(files->by_object);
 	g_free(files);
 }
@@ -217,24 +244,46 @@ static struct mapping *mapping_of(const struct tracked_process *process, object_
 	return NULL;
 }
 
+/* NULL if the frame's file is not at hand in this process. */
+static const struct holder_step *step_to(struct data_files *files, struct tracked_process *process,
+					 const struct holder_step *callee, frame_id id)
+{
+	struct holder_step step = { callee, id };
+	struct holder_step *known = g_hash_table_lookup(files->holder_steps, &step);
+
+	if (known)
+		return known;
+
+	const struct frame frame = *catalog_frame(recorder_catalog(files->recorder), id);
+	struct mapping *mapping = mapping_of(process, frame.object);
+	struct data_index *index = index_of(files, process, mapping);
+
+	if (!index)
+		return NULL;
+	if (callee)
+		step.holder = callee->holder;
+	step.fate = holder_follow(&step.holder, index, mapping->code->table, frame.address);
+	known = g_memdup2(&step, sizeof(step));
+	g_hash_table_add(files->holder_steps, known);
+	return known;
+}
+
 struct variable data_files_holder(struct data_files *files, struct tracked_process *process,
 				  node_id path)
 {
 	const struct catalog *catalog = recorder_catalog(files->recorder);
-	struct holder holder = { 0 };
+	const struct holder_step *last = NULL;
 
 	for (node_id node = path; node != ROOT_NODE; node = catalog_node(catalog, node)->parent) {
-		const struct frame frame =
-			*catalog_frame(catalog, catalog_node(catalog, node)->frame);
-		struct mapping *mapping = mapping_of(process, frame.object);
-		struct data_index *index = index_of(files, process, mapping);
-		const enum result_fate fate =
-			index ? holder_follow(&holder, index, mapping->code->table, frame.address)
-			      : RESULT_NO_CALL;
+		const struct holder_step *step =
+			step_to(files, process, last, catalog_node(catalog, node)->frame);
+		const enum result_fate fate = step ? step->fate : RESULT_NO_CALL;
 
+		last = step ?: last;
 		/* A path may end in the allocator itself. */
 		if (fate == RESULT_KEPT || (fate == RESULT_NO_CALL && node != path))
 			break;
 	}
-	return (struct variable){ holder.name, holder.element };
+	return last ? (struct variable){ last->holder.name, last->holder.element }
+		    : (struct variable){ 0 };
 }
