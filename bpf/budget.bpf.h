@@ -42,12 +42,12 @@ static __always_inline bool blame(struct budget *budget, __u32 function)
 	return ++suspect->hits >= BLAMED_HITS;
 }
 
-/* Call it for each hit, with a time that is recent. */
-static __always_inline void charge_budget(struct budget *budget, union cookie cookie, __u32 pid,
+/* Call it for each hit, with a time that is recent. True if it has asked the agent to shed. */
+static __always_inline bool charge_budget(struct budget *budget, union cookie cookie, __u32 pid,
 					  __u32 tid, __u64 now, bool is_poll)
 {
 	if (!budget_settings.share)
-		return;
+		return false;
 	budget->credit = budget->updated_at ? budget->credit + (__s64)((now - budget->updated_at) *
 								       budget_settings.share / 1024)
 					    : budget_settings.allowance;
@@ -62,12 +62,12 @@ static __always_inline void charge_budget(struct budget *budget, union cookie co
 	budget->credit -= cost + surcharge;
 	budget->surcharge += surcharge;
 	if (budget->credit >= 0 || !blame(budget, cookie.function))
-		return;
+		return false;
 	budget->credit += budget->surcharge;
 	budget->surcharge = 0;
 	__builtin_memset(budget->suspects, 0, sizeof(budget->suspects));
 	if (!is_poll && budget->credit > 0)
-		return;
+		return false;
 	if (budget->credit < SHEDDING_CREDIT_NS)
 		budget->credit = SHEDDING_CREDIT_NS;
 
@@ -75,5 +75,5 @@ static __always_inline void charge_budget(struct budget *budget, union cookie co
 		{ RECORD_OVER_BUDGET, settings.experiment, pid, tid, 0, now }, cookie.function
 	};
 
-	bpf_ringbuf_output(&pk_ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+	return !bpf_ringbuf_output(&pk_ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
 }

@@ -20,6 +20,19 @@ struct open_call {
 	__u32 role, has_jumped;
 };
 
+#define OVERSPENT 0
+
+/*
+ * By process: since when the agent takes its calls. Once it is OVERSPENT, the agent would drop
+ * them, and their stacks would only keep it from getting to the request to shed.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u32);
+	__type(value, __u64);
+} probed_since SEC(".maps");
+
 struct allocator_thread {
 	struct budget budget;
 	struct open_call call;
@@ -182,6 +195,21 @@ static __always_inline void leave(const struct pt_regs *regs, union cookie cooki
 		send(thread, record);
 }
 
+/* Charges a hit. False from the request to shed until all probes are on again. */
+static __always_inline bool is_affordable(struct allocator_thread *thread, union cookie cookie,
+					  const struct record_header *hit)
+{
+	__u64 *since = bpf_map_lookup_elem(&probed_since, &hit->pid);
+
+	if (since && *since == OVERSPENT)
+		return false;
+	if (!charge_budget(&thread->budget, cookie, hit->pid, hit->tid, hit->time, false) ||
+	    !since || hit->time < *since)
+		return true;
+	*since = OVERSPENT;
+	return false;
+}
+
 SEC("uprobe.s")
 int probe_allocator(struct pt_regs *regs)
 {
@@ -204,8 +232,9 @@ int probe_allocator(struct pt_regs *regs)
 	if (!thread)
 		return 0;
 	fill_header(&record.header, &target, RECORD_ALLOCATOR_CALL, now);
-	charge_budget(&thread->budget, cookie, target.pid, record.header.tid, now, false);
-	if (cookie.is_exit)
+	if (!is_affordable(thread, cookie, &record.header))
+		thread->call.sp = 0;
+	else if (cookie.is_exit)
 		leave(regs, cookie, thread, &record);
 	else if (enter(regs, cookie, thread, &record))
 		thread->call.stack = stack_key(regs, &target, now, USER_FRAMES_ONLY);

@@ -96,6 +96,8 @@ static void attach(struct allocations *self, pid_t pid)
 	process->is_probed = allocator_probes_attach(&self->probes, tracked, &error);
 	/* Probes go on one by one: until all are, a block could come and go half seen. */
 	process->probed_since = record_clock();
+	bpf_map__update_elem(self->bpf->maps.probed_since, &pid, sizeof(pid),
+			     &process->probed_since, sizeof(process->probed_since), BPF_ANY);
 	if (process->is_probed || kill(pid, 0))
 		return;
 	probes_detach_process(self->probes.probes, pid);
