@@ -109,6 +109,7 @@ def test_another_allocator(perfk, workload):
 def test_shedding_keeps_large_blocks_and_invents_no_leak(perfk, workload):
     recording = perfk.record(workload(BURST), options=("-e", "mem"))
     assert recording.losses()["shed_allocators"] >= 1
+    assert recording.losses()["unended_allocations"] == 0
     assert 0 < recording.totals("-m", "allocations")["burst"] < 3_000_000
 
     left = recording.totals("-m", "unfreed_bytes")
