@@ -103,9 +103,13 @@ static __always_inline __u64 announce_walked(struct walker *walker, const struct
 	return announce_stack(walker, key) ? key : 0;
 }
 
-/* As stack_key(), and also gives the innermost return address, if the walk got that far. */
-static __always_inline __u64 stack_key_and_caller(void *context, const struct target *target,
-						  __u64 now, int kernel_skip, __u64 *return_address)
+/*
+ * As stack_key(). It also gives the innermost return address, if the walk got that far, and tells
+ * whether it sent a dump. Either pointer may be NULL.
+ */
+static __always_inline __u64 stack_key_in_detail(void *context, const struct target *target,
+						 __u64 now, int kernel_skip, __u64 *return_address,
+						 bool *sent_dump)
 {
 	struct walk walk;
 
@@ -115,6 +119,7 @@ static __always_inline __u64 stack_key_and_caller(void *context, const struct ta
 	struct walker *walker = walk.walker;
 
 	walker->hash = mix(target->pid, target->process->changed_at);
+	walker->record.key = 0; /* until it is sent */
 	take_user_stack(&walk, target);
 	if (kernel_skip != USER_FRAMES_ONLY && !settings.no_stacks) {
 		take_kernel_stack(walker, context, kernel_skip);
@@ -125,6 +130,8 @@ static __always_inline __u64 stack_key_and_caller(void *context, const struct ta
 
 	if (return_address && walker->record.user_count > 1)
 		*return_address = walker->frames[1] + 1;
+	if (sent_dump)
+		*sent_dump = walker->record.key && walker->record.end == STACK_DUMPED;
 	asm volatile("" ::: "memory");
 	walker->busy = 0;
 	return key;
@@ -138,5 +145,5 @@ static __always_inline __u64 stack_key_and_caller(void *context, const struct ta
 static __always_inline __u64 stack_key(void *context, const struct target *target, __u64 now,
 				       int kernel_skip)
 {
-	return stack_key_and_caller(context, target, now, kernel_skip, NULL);
+	return stack_key_in_detail(context, target, now, kernel_skip, NULL, NULL);
 }

@@ -12,6 +12,8 @@
 #include "bpf/x86_64_uprobe.bpf.h"
 
 #define LAST_ERRNO 4095
+/* Roughly what it takes to copy a stack, and for the agent to walk the copy. */
+#define DUMP_COST_NS 40000
 
 /* Only the outermost call counts: realloc may call malloc, and a wrapper the real one. */
 struct open_call {
@@ -228,6 +230,7 @@ int probe_allocator(struct pt_regs *regs)
 	struct allocator_thread *thread = own_thread(&target);
 	const __u64 now = bpf_ktime_get_ns();
 	struct allocator_record record = { .began = now };
+	bool sent_dump = false;
 
 	if (!thread)
 		return 0;
@@ -237,7 +240,10 @@ int probe_allocator(struct pt_regs *regs)
 	else if (cookie.is_exit)
 		leave(regs, cookie, thread, &record);
 	else if (enter(regs, cookie, thread, &record))
-		thread->call.stack = stack_key(regs, &target, now, USER_FRAMES_ONLY);
+		thread->call.stack =
+			stack_key_in_detail(regs, &target, now, USER_FRAMES_ONLY, NULL, &sent_dump);
+	if (sent_dump)
+		thread->budget.credit -= DUMP_COST_NS;
 	return 0;
 }
 

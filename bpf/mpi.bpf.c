@@ -136,8 +136,8 @@ static __always_inline void enter(struct pt_regs *regs, union cookie cookie)
 	read_arguments(regs, call, description->argument_count);
 	take_captures(record, description, true);
 	call->return_address = 0;
-	record->stack =
-		stack_key_and_caller(regs, &target, now, USER_FRAMES_ONLY, &call->return_address);
+	record->stack = stack_key_in_detail(regs, &target, now, USER_FRAMES_ONLY,
+					    &call->return_address, NULL);
 	if (!call->return_address)
 		bpf_probe_read_user(&call->return_address, sizeof(__u64), (const void *)sp);
 }
