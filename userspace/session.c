@@ -293,9 +293,13 @@ static void describe_launcher(struct agent *agent)
 	if (target_kind(agent->target) != TARGET_COMMAND || agent->options->is_rank)
 		return;
 	for (process_id id = catalog_count(catalog, TABLE_PROCESSES); id-- > 0;) {
-		const char *name = catalog_string(catalog, catalog_process(catalog, id)->name);
+		const struct process *process = catalog_process(catalog, id);
+		const char *name = catalog_string(catalog, process->name);
 
-		if (!identity_is_launcher(name))
+		/* A program that starts Open MPI by itself gets a daemon, which starts no rank. */
+		if (!identity_is_launcher(name) ||
+		    strstr(catalog_string(catalog, process->command_line),
+			   " --singleton-died-pipe "))
 			continue;
 		catalog_set_fact(catalog, agent->host, FACT_JOB, "launcher", "%s", name);
 		if (agent->options->other_ranks)
