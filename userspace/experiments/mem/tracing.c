@@ -169,9 +169,10 @@ static void publish_losses(struct tracing *tracing)
 			  "privileged or 32-bit programs ran untraced, with all that they started");
 	recorder_set_loss(recorder, "unknown_instructions", UNIT_COUNT, (double)tracing->undecoded,
 			  undecoded);
-	recorder_set_loss(recorder, "truncated_calls", UNIT_COUNT,
-			  (double)tracing->replay.keys->cut_calls,
-			  "call paths were truncated, since the program has too many");
+	recorder_set_loss(recorder, "truncated_accesses", UNIT_COUNT,
+			  (double)tracing->replay.keys->folded_accesses,
+			  "accesses on rare call paths count without their callers; their data, "
+			  "function and line are exact");
 }
 
 static void flush(struct tracing *tracing, bool is_last)

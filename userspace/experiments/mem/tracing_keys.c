@@ -1,20 +1,28 @@
 #include "userspace/experiments/mem/tracing_keys.h"
 
-/* Beyond this many, calls begin their paths anew, which bounds the memory for further ones. */
-#define MOST_KEYS_WITH_PATHS 1000000
+#include "store/id_index.h"
+
+/* This many keys with paths are free. With each further such number, their price doubles. */
+#define KEYS_PER_PRICE 100000
+#define FIRST_PRICE 128
+#define FOLDED_PATH UINT64_MAX
 
 struct known_key {
+	uint64_t path;
+	frame_id frame;
 	thread_id thread;
-	node_id node;
 	data_id data;
 	access_key key;
 };
 
-static guint hash_known(const void *pointer)
+static uint64_t hash_combination(const struct known_key *known)
 {
-	const struct known_key *known = pointer;
+	return hash_mix(hash_mix(known->path + known->thread) ^ id_pair(known->frame, known->data));
+}
 
-	return known->node * 0x9e3779b1U + known->data * 0x85ebca6bU + known->thread;
+static guint hash_known(const void *known)
+{
+	return (guint)hash_combination(known);
 }
 
 static gboolean equal_known(const void *a, const void *b)
@@ -35,8 +43,9 @@ struct access_keys *access_keys_create(struct recorder *recorder, struct data_ma
 	struct access_keys *keys = g_new0(struct access_keys, 1);
 
 	keys->recorder = recorder;
+	keys->catalog = recorder_catalog(recorder);
 	keys->map = map;
-	keys->global_kind = catalog_intern_string(recorder_catalog(recorder), KIND_GLOBAL);
+	keys->global_kind = catalog_intern_string(keys->catalog, KIND_GLOBAL);
 	keys->stream = data_map_define_stream(recorder, ACCESSES_STREAM, STREAM_SUMS, fields,
 					      G_N_ELEMENTS(fields));
 	keys->site_array = g_array_new(false, false, sizeof(struct access_site));
@@ -68,26 +77,6 @@ void access_keys_flush(struct access_keys *keys, uint64_t time)
 	}
 }
 
-/* A recursive call goes on under its first occurrence, or paths would grow with the run time. */
-node_id access_keys_callee_path(struct access_keys *keys, node_id call)
-{
-	struct catalog *catalog = recorder_catalog(keys->recorder);
-	const struct node node = *catalog_node(catalog, call);
-
-	if (keys->sites.count > MOST_KEYS_WITH_PATHS ||
-	    recorder_options(keys->recorder)->no_stacks) {
-		const frame_id marker = catalog_intern_marker(catalog, TRUNCATED_NAME);
-
-		keys->cut_calls += keys->sites.count > MOST_KEYS_WITH_PATHS;
-		return catalog_intern_node(catalog, catalog_intern_node(catalog, ROOT_NODE, marker),
-					   node.frame);
-	}
-	for (node_id at = node.parent; at != ROOT_NODE; at = catalog_node(catalog, at)->parent)
-		if (catalog_node(catalog, at)->frame == node.frame)
-			return at;
-	return call;
-}
-
 void access_keys_enter(struct access_keys *keys, struct traced_space *space,
 		       struct access_context *context)
 {
@@ -101,21 +90,13 @@ void access_keys_enter(struct access_keys *keys, struct traced_space *space,
 		.site = thread->last_site,
 		.path = thread->path,
 		.key = NO_ID,
-		.node = catalog_intern_node(recorder_catalog(keys->recorder), thread->path,
-					    site->frame),
-		.callee_path = NO_ID,
+		.recursion = NO_ID,
 	};
 }
 
-static access_key intern_key(struct access_keys *keys, struct known_key wanted)
+static access_key add_key(struct access_keys *keys, struct known_key wanted, node_id node)
 {
-	const struct known_key *known = g_hash_table_lookup(keys->known, &wanted);
-
-	if (known)
-		return known->key;
-
-	struct access_site site = { wanted.thread, wanted.node,
-				    data_map_whole(keys->map, wanted.data) };
+	struct access_site site = { wanted.thread, node, data_map_whole(keys->map, wanted.data) };
 
 	data_map_fill_key(keys->map, wanted.data, site.fields);
 	wanted.key = keys->sites.count++;
@@ -126,6 +107,83 @@ static access_key intern_key(struct access_keys *keys, struct known_key wanted)
 	keys->sites.structure_count = MAX(keys->sites.structure_count, site.structure + 1);
 	keys->counts = &g_array_index(keys->count_array, struct access_counts, 0);
 	return wanted.key;
+}
+
+static struct known_key combination_of(const struct traced_space *space,
+				       const struct access_context *context)
+{
+	return (struct known_key){ context->path, traced_site_at(space, context->site)->frame,
+				   space->running->id, context->data.place.id };
+}
+
+static void give_own_key(struct access_keys *keys, const struct traced_space *space,
+			 struct access_context *context)
+{
+	const struct known_key wanted = combination_of(space, context);
+	const node_id path = traced_path_node(keys->catalog, space->running);
+
+	context->key =
+		add_key(keys, wanted, catalog_intern_node(keys->catalog, path, wanted.frame));
+	context->folded = 0;
+	if (++keys->keys_with_paths % KEYS_PER_PRICE == 0 && keys->price <= UINT32_MAX / 2)
+		keys->price = MAX(2 * keys->price, FIRST_PRICE);
+}
+
+static access_key folded_key(struct access_keys *keys, struct known_key wanted)
+{
+	wanted.path = FOLDED_PATH;
+
+	const struct known_key *known = g_hash_table_lookup(keys->known, &wanted);
+
+	return known ? known->key
+		     : add_key(keys, wanted, truncated_node(keys->catalog, wanted.frame));
+}
+
+static bool take_known_key(const struct access_keys *keys, const struct traced_space *space,
+			   struct access_context *context)
+{
+	const struct known_key wanted = combination_of(space, context);
+	const struct known_key *known = g_hash_table_lookup(keys->known, &wanted);
+
+	if (known) {
+		context->key = known->key;
+		context->folded = 0;
+	}
+	return known;
+}
+
+static void choose_key(struct access_keys *keys, const struct traced_space *space,
+		       struct access_context *context, struct site_memo *memo)
+{
+	if (take_known_key(keys, space, context))
+		return;
+	if (!keys->price) {
+		give_own_key(keys, space, context);
+		return;
+	}
+
+	const struct known_key wanted = combination_of(space, context);
+
+	if (memo->folded_key == NO_ID)
+		memo->folded_key = folded_key(keys, wanted);
+	context->key = memo->folded_key;
+	context->folded = hash_combination(&wanted) | 1;
+}
+
+/* Of combinations that share a counter, the frequent ones are the likeliest to fill it. */
+void access_keys_warm(struct access_keys *keys, const struct traced_space *space,
+		      struct access_context *context)
+{
+	uint32_t *heat = &keys->heats[context->folded >> (64 - HEAT_BITS)];
+
+	if (++*heat <= keys->price) {
+		keys->folded_accesses++;
+		return;
+	}
+	*heat = 0;
+	/* Another access of the same instruction may have earned it. */
+	if (!take_known_key(keys, space, context))
+		give_own_key(keys, space, context);
 }
 
 /* The depth of the innermost frame that reaches above the address. */
@@ -158,12 +216,13 @@ static struct data_frame frame_at(const struct traced_space *space,
 	};
 }
 
-void access_keys_locate(struct access_keys *keys, const struct traced_space *space,
-			struct access_context *context, uint64_t address)
+static struct located ask_map(struct access_keys *keys, const struct traced_space *space,
+			      uint64_t address)
 {
 	const struct traced_thread *thread = space->running;
 	const struct traced_thread *owner = traced_space_stack_owner(space, address);
-	const data_id before = context->place.id;
+	struct located data = { .owner = owner };
+	int64_t fields[DATA_KEY_FIELDS];
 	struct data_frame frames[2];
 	struct data_access access = { .process = space->process,
 				      .thread = thread->id,
@@ -173,22 +232,64 @@ void access_keys_locate(struct access_keys *keys, const struct traced_space *spa
 				      .thread_pointer = thread->pointer };
 
 	if (owner) {
-		context->depth = depth_holding(owner, address);
-		context->signature = frame_signature(owner, context->depth);
+		data.depth = depth_holding(owner, address);
+		data.signature = frame_signature(owner, data.depth);
 		/* The callee's parameters may lie in that frame. */
-		if (context->depth < owner->calls->len)
-			frames[access.frame_count++] = frame_at(space, owner, context->depth + 1);
-		frames[access.frame_count++] = frame_at(space, owner, context->depth);
+		if (data.depth < owner->calls->len)
+			frames[access.frame_count++] = frame_at(space, owner, data.depth + 1);
+		frames[access.frame_count++] = frame_at(space, owner, data.depth);
 	}
-	context->owner = owner;
-	context->place = data_map_find(keys->map, &access);
-	if (context->key == NO_ID || context->place.id != before)
-		context->key = intern_key(
-			keys, (struct known_key){ thread->id, context->node, context->place.id });
+	data.place = data_map_find(keys->map, &access);
+	data_map_fill_key(keys->map, data.place.id, fields);
+	data.epoch_kind = data.place.frame >= 0 || fields[DATA_KIND] == keys->global_kind
+				  ? EPOCH_LAYOUT
+				  : EPOCH_HEAP;
+	data.epoch = space->epochs[data.epoch_kind];
+	return data;
+}
 
-	const bool is_global =
-		keys->sites.sites[context->key].fields[DATA_KIND] == keys->global_kind;
+/* A function's frame is laid out alike wherever it lies. Its signature is its place. */
+static void move_to_own_frame(struct located *data, const struct traced_thread *thread)
+{
+	const uint64_t slot = frame_signature(thread, thread->calls->len);
 
-	context->epoch_kind = context->place.frame >= 0 || is_global ? EPOCH_LAYOUT : EPOCH_HEAP;
-	context->epoch = space->epochs[context->epoch_kind];
+	data->place.start += slot - data->signature;
+	data->place.end += slot - data->signature;
+	data->signature = slot;
+	data->depth = thread->calls->len;
+}
+
+static struct site_memo *recall(struct access_keys *keys, const struct traced_space *space,
+				uint64_t address)
+{
+	const struct traced_thread *thread = space->running;
+	struct site_memo *memo = &keys->memos[(thread->serial * 0x9e3779b1U + thread->last_site) %
+					      G_N_ELEMENTS(keys->memos)];
+
+	if (memo->site != thread->last_site || memo->thread_serial != thread->serial)
+		*memo = (struct site_memo){ thread->serial, thread->last_site, NO_ID };
+	if (memo->is_in_own_frame && thread->calls->len)
+		move_to_own_frame(&memo->data, thread);
+	if (located_holds(&memo->data, space, address))
+		return memo;
+
+	const struct located data = ask_map(keys, space, address);
+
+	if (data.place.id != memo->data.place.id)
+		memo->folded_key = NO_ID;
+	memo->data = data;
+	memo->is_in_own_frame = data.owner == thread && data.place.frame == 0 && data.depth &&
+				data.depth == thread->calls->len;
+	return memo;
+}
+
+void access_keys_locate(struct access_keys *keys, const struct traced_space *space,
+			struct access_context *context, uint64_t address)
+{
+	const data_id before = context->data.place.id;
+	struct site_memo *memo = recall(keys, space, address);
+
+	context->data = memo->data;
+	if (context->key == NO_ID || context->data.place.id != before)
+		choose_key(keys, space, context, memo);
 }

@@ -12,7 +12,7 @@ static struct heap_call heap_call(const struct replay *replay, const struct trac
 	return (struct heap_call){ .pid = space->pid,
 				   .thread = space->running->id,
 				   .time = recorder_time(replay->mem->recorder, space->time),
-				   .path = space->running->path };
+				   .path = ROOT_NODE };
 }
 
 static bool allocates(const struct traced_call *call)
@@ -42,11 +42,13 @@ static bool is_in_allocator(const struct traced_thread *thread)
 
 static void change_heap(struct replay *replay, struct traced_space *space, struct wire_entry entry)
 {
-	const struct heap_call call = heap_call(replay, space);
+	struct heap_call call = heap_call(replay, space);
 	struct heap *heap = replay->mem->heap;
 
 	if (!entry.value)
 		return;
+	if (entry.tag == WIRE_RESULT || entry.tag == WIRE_MAP)
+		call.path = traced_path_node(replay->keys->catalog, space->running);
 	if (entry.tag == WIRE_RESULT)
 		heap_allocate(heap, &call, entry.value,
 			      traced_innermost(space->running)->requested);
@@ -59,18 +61,27 @@ static void change_heap(struct replay *replay, struct traced_space *space, struc
 	space->epochs[EPOCH_HEAP]++;
 }
 
+static struct traced_path callee_path(const struct replay *replay,
+				      const struct traced_thread *thread, frame_id frame,
+				      uint32_t recursion)
+{
+	return recorder_options(replay->mem->recorder)->no_stacks
+		       ? traced_path_alone(replay->keys->catalog, frame)
+		       : traced_path_extend(thread, frame, recursion);
+}
+
 static void enter_signal(struct replay *replay, struct traced_space *space, uint64_t interrupted)
 {
-	struct recorder *recorder = replay->mem->recorder;
-	const node_id node = catalog_intern_node(recorder_catalog(recorder), space->running->path,
-						 traced_space_frame(space, recorder, interrupted));
+	struct traced_thread *thread = space->running;
+	const frame_id frame = traced_space_frame(space, replay->mem->recorder, interrupted);
+	const struct traced_path path =
+		callee_path(replay, thread, frame, traced_path_recursion(thread, frame));
 
-	traced_thread_call(
-		space->running,
-		&(struct traced_call){ .slot = space->argument - sizeof(uint64_t),
-				       .pc = interrupted,
-				       .path = access_keys_callee_path(replay->keys, node),
-				       .kind = CALL_SIGNAL });
+	traced_thread_call(thread,
+			   &(struct traced_call){ .slot = space->argument - sizeof(uint64_t),
+						  .pc = interrupted,
+						  .path = path,
+						  .kind = CALL_SIGNAL });
 }
 
 /* False for an entry that is not the running thread's. */
@@ -135,13 +146,15 @@ static void follow_call(struct replay *replay, struct traced_space *space,
 			struct access_context *context, uint64_t slot)
 {
 	struct traced_thread *thread = space->running;
+	const struct traced_site *site = traced_site_at(space, context->site);
 
-	if (context->callee_path == NO_ID)
-		context->callee_path = access_keys_callee_path(replay->keys, context->node);
-	traced_thread_call(thread, &(struct traced_call){
-					   .slot = slot,
-					   .pc = traced_site_at(space, context->site)->instruction,
-					   .path = context->callee_path });
+	if (context->recursion == NO_ID)
+		context->recursion = traced_path_recursion(thread, site->frame);
+	traced_thread_call(thread,
+			   &(struct traced_call){ .slot = slot,
+						  .pc = site->instruction,
+						  .path = callee_path(replay, thread, site->frame,
+								      context->recursion) });
 }
 
 static void follow_return(struct replay *replay, struct traced_space *space, uint64_t slot)

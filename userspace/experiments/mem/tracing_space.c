@@ -40,7 +40,6 @@ void traced_space_switch(struct traced_space *space, struct recorder *recorder, 
 	const struct traced_thread thread = {
 		.id = recorder_thread(recorder, space->process, tid, space->time),
 		.serial = g_atomic_int_add(&last_serial, 1) + 1,
-		.path = ROOT_NODE,
 		.calls = g_array_new(false, false, sizeof(struct traced_call)),
 	};
 
@@ -114,7 +113,7 @@ struct traced_thread *traced_space_stack_owner(const struct traced_space *space,
 void traced_thread_call(struct traced_thread *thread, const struct traced_call *call)
 {
 	g_array_append_vals(thread->calls, call, 1);
-	thread->path = call->path;
+	thread->path = call->path.hash;
 }
 
 static void keep_calls(struct traced_thread *thread, guint depth)
@@ -122,7 +121,7 @@ static void keep_calls(struct traced_thread *thread, guint depth)
 	if (depth == thread->calls->len)
 		return;
 	g_array_set_size(thread->calls, depth);
-	thread->path = depth ? traced_call_at(thread, depth - 1)->path : ROOT_NODE;
+	thread->path = depth ? traced_call_at(thread, depth - 1)->path.hash : 0;
 }
 
 void traced_thread_leave(struct traced_thread *thread, uint64_t limit, bool is_jump)

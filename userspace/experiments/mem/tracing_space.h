@@ -17,18 +17,25 @@ enum call_kind {
 	CALL_INNER_ALLOCATOR, /* called by another */
 };
 
+struct traced_path {
+	uint64_t hash;
+	frame_id frame;	 /* of its last call */
+	uint32_t parent; /* the depth of the call whose path it extends; 0 for none */
+	node_id node;	 /* NO_ID until it is needed */
+};
+
 struct traced_call {
 	uint64_t slot; /* where its return address is */
 	uint64_t pc;
-	uint64_t requested; /* bytes, of an allocator */
-	node_id path;	    /* under which the callee runs */
+	uint64_t requested;	 /* bytes, of an allocator */
+	struct traced_path path; /* under which the callee runs */
 	enum call_kind kind;
 };
 
 struct traced_thread {
 	thread_id id;
 	uint32_t serial; /* never 0, and never used again */
-	node_id path;
+	uint64_t path;	 /* the hash of the innermost call's; 0 outside all calls */
 	uint32_t last_site;
 	uint64_t stack_start, stack_end, pointer;
 	GArray *calls; /* of struct traced_call, outermost first */
