@@ -43,7 +43,7 @@ void data_blocks_remove(GTree *blocks, struct extent extent, bool cut, block_rel
 			data_blocks_add(blocks, (struct live_block){ { gone.end, block.extent.end },
 								     block.structure });
 		}
-		release(context, block.structure, gone.end - gone.start);
+		release(context, block.structure, gone);
 		extent.start = gone.end;
 	}
 }

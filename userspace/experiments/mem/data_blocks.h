@@ -9,7 +9,7 @@ struct live_block {
 };
 
 /* Told of each piece that is removed. */
-typedef void block_release(void *context, uint32_t structure, uint64_t size);
+typedef void block_release(void *context, uint32_t structure, struct extent gone);
 
 /* Its keys are struct live_block. */
 GTree *data_blocks_create(void);

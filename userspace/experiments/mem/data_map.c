@@ -5,6 +5,7 @@
 #include "userspace/experiments/mem/data_keys.h"
 
 #define REST_OF_FRAME "[frame]"
+#define KEPT_CHANGES 64
 
 /* A structure's life in one process. */
 struct life {
@@ -29,6 +30,7 @@ struct data_map {
 	GHashTable *processes; /* by pid */
 	GHashTable *by_path;   /* the structures of heap blocks */
 	uint64_t version;
+	struct extent changes[KEPT_CHANGES]; /* by the version that each ended */
 };
 
 static void free_process(void *pointer)
@@ -110,6 +112,24 @@ uint64_t data_map_version(const struct data_map *map)
 	return map->version;
 }
 
+static void note_change(struct data_map *map, struct extent extent)
+{
+	map->changes[map->version++ % KEPT_CHANGES] = extent;
+}
+
+bool data_map_spared(const struct data_map *map, const struct data_place *place, uint64_t version)
+{
+	if (map->version - version > KEPT_CHANGES)
+		return false;
+	for (; version < map->version; version++) {
+		const struct extent change = map->changes[version % KEPT_CHANGES];
+
+		if (change.start < place->end && place->start < change.end)
+			return false;
+	}
+	return true;
+}
+
 static struct data_process *process_at(struct data_map *map, pid_t pid, int64_t time)
 {
 	struct data_process *process = g_hash_table_lookup(map->processes, GINT_TO_POINTER(pid));
@@ -140,9 +160,24 @@ static struct life *note_use(struct data_process *process, data_id structure, th
 	return life;
 }
 
-static void release_block(void *process, uint32_t structure, uint64_t size)
+struct removal {
+	struct data_map *map;
+	struct data_process *process;
+};
+
+static void release_block(void *context, uint32_t structure, struct extent gone)
 {
-	note_use(process, structure, NO_ID)->live -= size;
+	const struct removal *removal = context;
+
+	note_use(removal->process, structure, NO_ID)->live -= gone.end - gone.start;
+	note_change(removal->map, gone);
+}
+
+static void remove_blocks(struct data_map *map, struct data_process *process, enum block_kind kind,
+			  struct extent extent)
+{
+	data_blocks_remove(process->blocks[kind], extent, kind == BLOCK_MAPPED, release_block,
+			   &(struct removal){ map, process });
 }
 
 static void add_block(struct data_process *process, enum block_kind kind, struct live_block block,
@@ -204,11 +239,10 @@ data_id data_map_allocate(struct data_map *map, struct tracked_process *process,
 	const struct live_block live = { extent_of(block),
 					 structure_of_path(map, process, call->node) };
 
-	data_blocks_remove(own->blocks[block.kind], live.extent, block.kind == BLOCK_MAPPED,
-			   release_block, own);
+	remove_blocks(map, own, block.kind, live.extent);
 	add_block(own, block.kind, live, call->thread);
 	note_block_type(map, live.structure, block.size);
-	map->version++;
+	note_change(map, live.extent);
 	return live.structure;
 }
 
@@ -221,9 +255,7 @@ void data_map_free(struct data_map *map, pid_t pid, int64_t time, struct data_bl
 
 	if (block.kind == BLOCK_ALLOCATED)
 		block.size = 1;
-	data_blocks_remove(process->blocks[block.kind], extent_of(block),
-			   block.kind == BLOCK_MAPPED, release_block, process);
-	map->version++;
+	remove_blocks(map, process, block.kind, extent_of(block));
 }
 
 void data_map_fork(struct data_map *map, pid_t parent, pid_t child, int64_t time)
@@ -276,7 +308,7 @@ void data_map_end(struct data_map *map, pid_t pid, int64_t time)
 		if (((struct life *)life)->thread != NO_ID)
 			write_structure(map, process, GPOINTER_TO_UINT(id), life);
 	g_hash_table_remove(map->processes, GINT_TO_POINTER(pid));
-	map->version++;
+	note_change(map, ALL_ADDRESSES);
 }
 
 void data_map_notice_task(struct data_map *map, const struct record_header *record)

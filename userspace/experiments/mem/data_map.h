@@ -89,13 +89,15 @@ struct data_place {
 	/*
 	 * On the stack, it holds while the frame with this index has the same pc and CFA; else this
 	 * is -1. Every answer ends when a block in its range is allocated or freed, or when the
-	 * process maps code. data_map_version() changes with each such block.
+	 * process maps code. data_map_version() changes with each block.
 	 */
 	int32_t frame;
 };
 
 struct data_place data_map_find(struct data_map *map, const struct data_access *access);
 uint64_t data_map_version(const struct data_map *map);
+/* Whether it is certain that no block came or went in the place's range since that version. */
+bool data_map_spared(const struct data_map *map, const struct data_place *place, uint64_t version);
 
 static inline bool data_place_holds(const struct data_place *place, uint64_t address)
 {

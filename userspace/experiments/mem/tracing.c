@@ -1,6 +1,7 @@
 /* -e mem=trace: the life of each traced address space, and what the trace lacks. */
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "userspace/experiments/mem/heap.h"
 #include "userspace/experiments/mem/tracing_command.h"
 #include "userspace/experiments/mem/tracing_replay.h"
@@ -9,6 +10,10 @@
 
 #define EVEX_PREFIX 0x62
 #define MOST_LOG_LINES 5
+/* A flush may write events for every key, so many keys wait until enough accesses repay that. */
+#define FEW_KEYS 50000
+#define ACCESSES_PER_FLUSHED_KEY 200
+#define LONGEST_FLUSH_PERIOD_NS (30 * NS_PER_SECOND)
 
 struct tracing {
 	struct recorder *recorder;
@@ -16,6 +21,7 @@ struct tracing {
 	GHashTable *spaces; /* by connection */
 	uint32_t space_count;
 	uint64_t unfinished, untraced, undecoded;
+	uint64_t flushed_at, flushed_accesses;
 	char *first_undecoded;
 	bool is_finished;
 	struct replay replay;
@@ -179,16 +185,28 @@ static void flush(struct tracing *tracing, bool is_last)
 {
 	const uint64_t now = recorder_now(tracing->recorder);
 
+	tracing->flushed_at = now;
+	tracing->flushed_accesses = tracing->replay.access_count;
 	access_keys_flush(tracing->replay.keys, now);
 	modules_flush(tracing->replay.modules, now, is_last);
 	publish_losses(tracing);
+}
+
+static bool is_flush_due(const struct tracing *tracing)
+{
+	const uint64_t keys = tracing->replay.keys->sites.count;
+
+	return keys <= FEW_KEYS ||
+	       tracing->replay.access_count - tracing->flushed_accesses >=
+		       keys * ACCESSES_PER_FLUSHED_KEY ||
+	       recorder_now(tracing->recorder) - tracing->flushed_at >= LONGEST_FLUSH_PERIOD_NS;
 }
 
 static void tracing_tick(void *state)
 {
 	struct tracing *tracing = state;
 
-	if (!tracing->is_finished)
+	if (!tracing->is_finished && is_flush_due(tracing))
 		flush(tracing, false);
 }
 

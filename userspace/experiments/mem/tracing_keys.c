@@ -1,33 +1,20 @@
 #include "userspace/experiments/mem/tracing_keys.h"
 
-#include "store/id_index.h"
-
 /* This many keys with paths are free. With each further such number, their price doubles. */
 #define KEYS_PER_PRICE 100000
 #define FIRST_PRICE 128
 #define FOLDED_PATH UINT64_MAX
 
-struct known_key {
+struct combination {
 	uint64_t path;
 	frame_id frame;
 	thread_id thread;
 	data_id data;
-	access_key key;
 };
 
-static uint64_t hash_combination(const struct known_key *known)
+static uint64_t hash_combination(const struct combination *known)
 {
 	return hash_mix(hash_mix(known->path + known->thread) ^ id_pair(known->frame, known->data));
-}
-
-static guint hash_known(const void *known)
-{
-	return (guint)hash_combination(known);
-}
-
-static gboolean equal_known(const void *a, const void *b)
-{
-	return !memcmp(a, b, offsetof(struct known_key, key));
 }
 
 struct access_keys *access_keys_create(struct recorder *recorder, struct data_map *map)
@@ -50,7 +37,7 @@ struct access_keys *access_keys_create(struct recorder *recorder, struct data_ma
 					      G_N_ELEMENTS(fields));
 	keys->site_array = g_array_new(false, false, sizeof(struct access_site));
 	keys->count_array = g_array_new(false, true, sizeof(struct access_counts));
-	keys->known = g_hash_table_new_full(hash_known, equal_known, g_free, NULL);
+	keys->combinations = g_array_new(false, false, sizeof(struct combination));
 	return keys;
 }
 
@@ -60,7 +47,8 @@ void access_keys_destroy(struct access_keys *keys)
 		return;
 	g_array_unref(keys->site_array);
 	g_array_unref(keys->count_array);
-	g_hash_table_unref(keys->known);
+	g_array_unref(keys->combinations);
+	id_index_clear(&keys->index);
 	g_free(keys);
 }
 
@@ -94,32 +82,49 @@ void access_keys_enter(struct access_keys *keys, struct traced_space *space,
 	};
 }
 
-static access_key add_key(struct access_keys *keys, struct known_key wanted, node_id node)
+/* NO_ID if it has none. */
+static access_key find_key(const struct access_keys *keys, struct combination wanted)
+{
+	const uint32_t hash = (uint32_t)hash_combination(&wanted);
+	size_t probes = 0;
+
+	for (access_key key; (key = id_index_next(&keys->index, hash, &probes)) != NO_ID;) {
+		const struct combination *known =
+			&g_array_index(keys->combinations, struct combination, key);
+
+		if (known->path == wanted.path && known->frame == wanted.frame &&
+		    known->thread == wanted.thread && known->data == wanted.data)
+			return key;
+	}
+	return NO_ID;
+}
+
+static access_key add_key(struct access_keys *keys, struct combination wanted, node_id node)
 {
 	struct access_site site = { wanted.thread, node, data_map_whole(keys->map, wanted.data) };
 
 	data_map_fill_key(keys->map, wanted.data, site.fields);
-	wanted.key = keys->sites.count++;
-	g_hash_table_add(keys->known, g_memdup2(&wanted, sizeof(wanted)));
+	id_index_add(&keys->index, (uint32_t)hash_combination(&wanted), keys->sites.count++);
+	g_array_append_val(keys->combinations, wanted);
 	g_array_append_val(keys->site_array, site);
 	g_array_set_size(keys->count_array, keys->sites.count);
 	keys->sites.sites = &g_array_index(keys->site_array, struct access_site, 0);
 	keys->sites.structure_count = MAX(keys->sites.structure_count, site.structure + 1);
 	keys->counts = &g_array_index(keys->count_array, struct access_counts, 0);
-	return wanted.key;
+	return keys->sites.count - 1;
 }
 
-static struct known_key combination_of(const struct traced_space *space,
-				       const struct access_context *context)
+static struct combination combination_of(const struct traced_space *space,
+					 const struct access_context *context)
 {
-	return (struct known_key){ context->path, traced_site_at(space, context->site)->frame,
-				   space->running->id, context->data.place.id };
+	return (struct combination){ context->path, traced_site_at(space, context->site)->frame,
+				     space->running->id, context->data.place.id };
 }
 
 static void give_own_key(struct access_keys *keys, const struct traced_space *space,
 			 struct access_context *context)
 {
-	const struct known_key wanted = combination_of(space, context);
+	const struct combination wanted = combination_of(space, context);
 	const node_id path = traced_path_node(keys->catalog, space->running);
 
 	context->key =
@@ -129,27 +134,26 @@ static void give_own_key(struct access_keys *keys, const struct traced_space *sp
 		keys->price = MAX(2 * keys->price, FIRST_PRICE);
 }
 
-static access_key folded_key(struct access_keys *keys, struct known_key wanted)
+static access_key folded_key(struct access_keys *keys, struct combination wanted)
 {
 	wanted.path = FOLDED_PATH;
 
-	const struct known_key *known = g_hash_table_lookup(keys->known, &wanted);
+	const access_key key = find_key(keys, wanted);
 
-	return known ? known->key
-		     : add_key(keys, wanted, truncated_node(keys->catalog, wanted.frame));
+	return key != NO_ID ? key
+			    : add_key(keys, wanted, truncated_node(keys->catalog, wanted.frame));
 }
 
 static bool take_known_key(const struct access_keys *keys, const struct traced_space *space,
 			   struct access_context *context)
 {
-	const struct known_key wanted = combination_of(space, context);
-	const struct known_key *known = g_hash_table_lookup(keys->known, &wanted);
+	const access_key key = find_key(keys, combination_of(space, context));
 
-	if (known) {
-		context->key = known->key;
-		context->folded = 0;
-	}
-	return known;
+	if (key == NO_ID)
+		return false;
+	context->key = key;
+	context->folded = 0;
+	return true;
 }
 
 static void choose_key(struct access_keys *keys, const struct traced_space *space,
@@ -162,7 +166,7 @@ static void choose_key(struct access_keys *keys, const struct traced_space *spac
 		return;
 	}
 
-	const struct known_key wanted = combination_of(space, context);
+	const struct combination wanted = combination_of(space, context);
 
 	if (memo->folded_key == NO_ID)
 		memo->folded_key = folded_key(keys, wanted);
@@ -270,6 +274,13 @@ static struct site_memo *recall(struct access_keys *keys, const struct traced_sp
 		*memo = (struct site_memo){ thread->serial, thread->last_site, NO_ID };
 	if (memo->is_in_own_frame && thread->calls->len)
 		move_to_own_frame(&memo->data, thread);
+	if (memo->layout_epoch == space->epochs[EPOCH_LAYOUT] &&
+	    memo->data.epoch != space->epochs[memo->data.epoch_kind] &&
+	    data_place_holds(&memo->data.place, address) &&
+	    data_map_spared(keys->map, &memo->data.place, memo->map_version)) {
+		memo->data.epoch = space->epochs[memo->data.epoch_kind];
+		memo->map_version = data_map_version(keys->map);
+	}
 	if (located_holds(&memo->data, space, address))
 		return memo;
 
@@ -278,6 +289,8 @@ static struct site_memo *recall(struct access_keys *keys, const struct traced_sp
 	if (data.place.id != memo->data.place.id)
 		memo->folded_key = NO_ID;
 	memo->data = data;
+	memo->layout_epoch = space->epochs[EPOCH_LAYOUT];
+	memo->map_version = data_map_version(keys->map);
 	memo->is_in_own_frame = data.owner == thread && data.place.frame == 0 && data.depth &&
 				data.depth == thread->calls->len;
 	return memo;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "store/id_index.h"
 #include "userspace/experiments/mem/modules/module.h"
 #include "userspace/experiments/mem/tracing_paths.h"
 
@@ -38,6 +39,7 @@ struct site_memo {
 	uint32_t thread_serial, site;
 	access_key folded_key; /* NO_ID until it is needed */
 	bool is_in_own_frame;
+	uint64_t layout_epoch, map_version;
 	struct located data;
 };
 
@@ -56,7 +58,8 @@ struct access_keys {
 	stream_id stream;
 	string_id global_kind;
 	GArray *site_array, *count_array;
-	GHashTable *known;
+	GArray *combinations; /* by key */
+	struct id_index index;
 	uint32_t keys_with_paths;
 	uint32_t price; /* of a key with a path, in accesses */
 	struct access_context contexts[1 << CONTEXT_BITS];

@@ -195,6 +195,7 @@ static void feed(struct replay *replay, const struct traced_space *space, size_t
 		counts[access.key].reads += !!(access.kind & ACCESS_READ);
 		counts[access.key].writes += !!(access.kind & ACCESS_WRITE);
 	}
+	replay->access_count += count;
 	if (count)
 		modules_feed(replay->modules,
 			     &(struct access_batch){ replay->accesses, count, space->running->id,

@@ -12,6 +12,7 @@ struct replay {
 	/* Gets the entries that concern the trace as a whole. */
 	void (*notice)(void *context, struct traced_space *space, struct wire_entry entry);
 	void *context;
+	uint64_t access_count;
 	struct access accesses[WIRE_MAX_ENTRIES];
 };
 
