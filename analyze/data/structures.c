@@ -149,18 +149,6 @@ char *describe_site(const struct catalog *catalog, const struct site *site)
 		       : g_strdup(function);
 }
 
-static char *plain_name(const struct catalog *catalog, const struct structure *structure)
-{
-	if (structure->key.variable != EMPTY_STRING)
-		return g_strdup(catalog_string(catalog, structure->key.variable));
-	if (!structure->origin)
-		return g_strdup_printf("[%s]", catalog_string(catalog, structure->key.kind));
-	if (is_kind(catalog, &structure->key, KIND_HEAP))
-		return describe_site(catalog, structure->origin);
-	return g_strdup_printf("[frame of %s]",
-			       function_name(catalog, structure->origin->function));
-}
-
 char *qualified_name(const struct catalog *catalog, const struct structure *structure)
 {
 	if (structure->origin && structure->key.variable != EMPTY_STRING &&
@@ -205,6 +193,42 @@ static const struct site *caller_of(const struct catalog *catalog,
 	return NULL;
 }
 
+/* As xmalloc and Memory::srealloc, whose callers tell more. */
+static bool wraps_allocator(const struct catalog *catalog, const struct site *site)
+{
+	g_autofree char *lower = g_ascii_strdown(function_name(catalog, site->function), -1);
+
+	return g_str_has_suffix(lower, "malloc") || g_str_has_suffix(lower, "calloc") ||
+	       g_str_has_suffix(lower, "realloc");
+}
+
+/* The place that is `steps` calls above the first that is no wrapper, or NULL. */
+static const struct site *naming_site(const struct catalog *catalog,
+				      const struct structure *structure, uint32_t steps)
+{
+	const struct site *site = structure->origin, *caller;
+	uint32_t wrappers = 0;
+
+	while (wraps_allocator(catalog, site) &&
+	       (caller = caller_of(catalog, structure, wrappers + 1))) {
+		site = caller;
+		wrappers++;
+	}
+	return steps ? caller_of(catalog, structure, wrappers + steps) : site;
+}
+
+static char *plain_name(const struct catalog *catalog, const struct structure *structure)
+{
+	if (structure->key.variable != EMPTY_STRING)
+		return g_strdup(catalog_string(catalog, structure->key.variable));
+	if (!structure->origin)
+		return g_strdup_printf("[%s]", catalog_string(catalog, structure->key.kind));
+	if (is_kind(catalog, &structure->key, KIND_HEAP))
+		return describe_site(catalog, naming_site(catalog, structure, 0));
+	return g_strdup_printf("[frame of %s]",
+			       function_name(catalog, structure->origin->function));
+}
+
 /* By a structure's number: whether another has its name. */
 static bool *find_namesakes(const struct structure_index *index)
 {
@@ -244,7 +268,7 @@ static void add_callers_to_names(struct structure_index *index)
 		struct structure *structure = index->structures->pdata[i];
 		const struct site *caller =
 			shared[i] && is_named_by_place(index->catalog, structure)
-				? caller_of(index->catalog, structure, 1)
+				? naming_site(index->catalog, structure, 1)
 				: NULL;
 		g_autofree char *place = caller ? describe_site(index->catalog, caller) : NULL;
 
