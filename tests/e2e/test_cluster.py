@@ -137,6 +137,14 @@ def test_ranks_on_other_nodes_are_missed(perfk, ranks, complaint):
         assert re.search(rf"run: \./srun -o errexit -u \S*perfk {re.escape(command)}", words)
 
 
+def test_a_program_without_a_launcher_misses_no_rank(perfk, workload):
+    recording = perfk.record(
+        "env", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self", ring_pass(workload, "openmpi"), rate=99
+    )
+    assert recording.process.stdout == "0 of 1\n"
+    assert "missing_ranks" not in recording.losses()
+
+
 class Node:
     """Runs the prolog and the epilog as slurmd would, for a job whose cgroup lies in `cgroup`."""
 

@@ -141,18 +141,14 @@ def test_refusals_name_the_cause(perfk, tmp_path, arguments, status, cause):
 
 
 def test_a_huge_start_up_does_not_crowd_out_the_hot_phase(perfk, workload):
-    recording = perfk.record(workload("mem_trace_startup.c", "-O0"), options=TRACE)
+    recording = perfk.record(workload("mem_trace_startup.c", "-O0", "-g0"), options=TRACE)
     assert accesses(recording, variable="settings") == (4**9, (4**9 - 1) // 3)
-    blocks = {
-        row["allocation"].split(" via ")[2].split()[0]: row["writes"]
-        for row in recording.rows("data")
-        if row["function"] == "checked_malloc" and row["kind"] == "heap"
-    }
-    assert blocks == {"move": 70001, "push": 30002}
-    writes = recording.folded("-m", "mem_writes", "--variable", "*array")
-    assert writes.through("touch").total() == 70001 + 30002
-    assert 70001 - 128 <= writes.through("main", "move", "touch").total() <= 70001
-    assert 30002 - 128 <= writes.through("main", "push", "touch").total() <= 30002
+    for phase, count in (("move", 70001), ("push", 30002)):
+        name = f"grow via {phase}"
+        assert accesses(recording, variable=name, function="checked_malloc") == (0, count)
+        writes = recording.folded("-m", "mem_writes", "--variable", name)
+        assert writes.through("touch").total() == count
+        assert count - 128 <= writes.through("main", phase, "touch").total() <= count
     cut = sum(
         recording.folded("-m", metric).through("[truncated]").total()
         for metric in ("mem_reads", "mem_writes")
