@@ -22,6 +22,18 @@ struct {
 	__type(value, struct counters);
 } pk_counters SEC(".maps");
 
+/*
+ * For the top of each program on a uprobe. From Linux 6.13, those get one stack for each CPU,
+ * although they can be preempted: threads then overwrite each other's pointers, and the kernel
+ * crashes. A program with a tail call is spared that, even if the verifier removes the call as
+ * dead.
+ */
+static __always_inline void keep_own_stack(void *context)
+{
+	if (settings.scope > SCOPE_NODE)
+		bpf_tail_call(context, NULL, 0);
+}
+
 static __always_inline struct counters *own_counters(void)
 {
 	const __u32 row = settings.experiment;

@@ -1,4 +1,4 @@
-/* The program's own events: one program for functions, USDT probes and the gates before them. */
+/* The program's own events: one program for functions and USDT probes. */
 #define SLEEPABLE
 
 #include "bpf/keyed_stack.bpf.h"
@@ -6,10 +6,6 @@
 #include "bpf/budget.bpf.h"
 #include "bpf/events_recipe.bpf.h"
 #include "bpf/hold.bpf.h"
-
-struct task_struct___with_parent {
-	struct task_struct *real_parent;
-} KERNEL_TYPE;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -39,7 +35,6 @@ struct {
 	__type(value, __u64);
 } granted SEC(".maps");
 
-/* The gates are set before the agent can answer them. */
 volatile bool stopped = true;
 
 static __always_inline bool is_granted(const struct wish *wish, __u64 since)
@@ -67,34 +62,8 @@ static __always_inline void ask_and_wait(const struct target *target, __u32 plac
 		return;
 	fill_header(&record.header, target, RECORD_EVENT_REQUEST, bpf_ktime_get_ns());
 	if (bpf_ringbuf_output(&pk_ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP) ||
-	    !hold_thread(record.header.tid, record.header.time, record.header.time)) {
-		const struct wish no_more = { target->pid, WISH_NO_MORE };
-
+	    !hold_thread(record.header.tid, record.header.time, record.header.time))
 		count(COUNTER_EVENT_HOLD_TIMEOUTS);
-		bpf_map_update_elem(&granted, &no_more, &record.header.time, BPF_ANY);
-	}
-}
-
-static __always_inline bool has_probed_parent(struct task_struct *task)
-{
-	const __u32 parent = process_id_of(((struct task_struct___with_parent *)task)->real_parent);
-
-	return bpf_map_lookup_elem(&constants, &parent);
-}
-
-static __always_inline bool is_closed(struct pt_regs *regs, union cookie cookie,
-				      const struct target *target)
-{
-	const struct wish no_more = { target->pid, WISH_NO_MORE };
-
-	if (cookie.flavor >= EVENT_ROLE_GATE_LOADED &&
-	    is_granted(&no_more, target->process->seen_at))
-		return false;
-	if (cookie.flavor == EVENT_ROLE_GATE_IF_NULL)
-		return !PT_REGS_PARM1(regs);
-	if (cookie.flavor == EVENT_ROLE_GATE_IN_CHILD)
-		return !(__u32)PT_REGS_RC(regs) && has_probed_parent(target->task);
-	return true;
 }
 
 /* False if the call's entry was not seen. */
@@ -164,10 +133,10 @@ int probe_events(struct pt_regs *regs)
 	struct target target;
 	__u64 address = 0;
 
+	keep_own_stack(regs);
 	if (stopped || !find_target(&target))
 		return 0;
-	if (cookie.flavor >= EVENT_ROLE_GATE ? is_closed(regs, cookie, &target)
-					     : (address = report(regs, cookie, &target)))
+	if (cookie.flavor == EVENT_ROLE_START || (address = report(regs, cookie, &target)))
 		ask_and_wait(&target, cookie.function, address);
 	return 0;
 }

@@ -18,12 +18,7 @@ enum event_role {
 	EVENT_ROLE_CALL,   /* the entry and the exits of a function */
 	EVENT_ROLE_RETURN, /* where a call returns to that ended in a jump to another file */
 	EVENT_ROLE_CATCH,
-	/* Gates hold a thread until the code that its process has mapped is probed. */
-	EVENT_ROLE_GATE,
-	EVENT_ROLE_GATE_IN_CHILD,
-	/* These are in dlopen(), and stay open for a process that has WISH_NO_MORE. */
-	EVENT_ROLE_GATE_LOADED,
-	EVENT_ROLE_GATE_IF_NULL, /* only when the first argument is 0 */
+	EVENT_ROLE_START, /* a static program waits here until its rank has been read */
 };
 
 enum step_operation {
@@ -81,9 +76,6 @@ struct wish {
 	__u32 pid, place;
 	__u64 address;
 };
-
-/* In `place`: the process has the places of all events, or the agent is too busy to wait for. */
-#define WISH_NO_MORE MAX_PROBED_FUNCTIONS
 
 struct request_record {
 	struct record_header header;

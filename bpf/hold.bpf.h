@@ -8,19 +8,21 @@
 
 #define LONGEST_HOLD_NS 4000000000
 #define MOST_LOOP_TURNS (1 << 23)
-#define LOOKS_PER_TURN 16
+#define LOOKS_PER_TURN 32 /* at the clock, so that the turns outlast the longest hold */
+#define YIELD_INTERVAL_NS 200000
 
 /* The includer's to define. */
 static __always_inline bool may_go_on(__u32 pid, __u64 subject);
 
 struct hold {
-	__u64 deadline, subject;
+	__u64 deadline, subject, next_yield;
 	__u32 pid;
 };
 
 /*
  * Lets the agent have this CPU, also where the kernel is not preemptible. BPF cannot yield, but
- * this helper pins a page, and __get_user_pages() calls cond_resched().
+ * this helper may reschedule before it locks the memory map, and with preempt=none only after.
+ * Attaching needs that lock for each probe, so it is taken seldom.
  */
 static __always_inline void give_way(void)
 {
@@ -32,17 +34,23 @@ static __always_inline void give_way(void)
 
 static long keep_holding(__u32 turn, struct hold *hold)
 {
+	__u64 now = 0;
+
 	for (int i = 0; i < LOOKS_PER_TURN; i++)
-		if (may_go_on(hold->pid, hold->subject) || bpf_ktime_get_ns() > hold->deadline)
-			return 1;
-	give_way();
+		now = bpf_ktime_get_ns();
+	if (may_go_on(hold->pid, hold->subject) || now > hold->deadline)
+		return 1;
+	if (now >= hold->next_yield) {
+		give_way();
+		hold->next_yield = bpf_ktime_get_ns() + YIELD_INTERVAL_NS;
+	}
 	return 0;
 }
 
 /* False if the time ran out. */
 static __always_inline bool hold_thread(__u32 pid, __u64 subject, __u64 now)
 {
-	struct hold hold = { now + LONGEST_HOLD_NS, subject, pid };
+	struct hold hold = { now + LONGEST_HOLD_NS, subject, now, pid };
 
 	bpf_loop(MOST_LOOP_TURNS, keep_holding, &hold, 0);
 	return may_go_on(pid, subject);

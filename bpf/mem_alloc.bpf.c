@@ -1,4 +1,4 @@
-/* Allocations: probes on the allocator, the gates before them, and mapping system calls. */
+/* Allocations: probes on the allocator, and mapping system calls. */
 #define SLEEPABLE
 
 #include "bpf/keyed_stack.bpf.h"
@@ -7,7 +7,6 @@
 #include <linux/mman.h>
 
 #include "bpf/budget.bpf.h"
-#include "bpf/hold.bpf.h"
 #include "bpf/mem_alloc.h"
 #include "bpf/x86_64_uprobe.bpf.h"
 
@@ -49,33 +48,7 @@ struct {
 	__type(value, struct allocator_thread);
 } allocator_threads SEC(".maps");
 
-/* By process: the time of the last request at a gate that the agent has answered. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 4096);
-	__type(key, __u32);
-	__type(value, __u64);
-} opened_gates SEC(".maps");
-
-/* The gates are set before the agent can answer them. */
 volatile bool stopped = true;
-
-static __always_inline bool may_go_on(__u32 pid, __u64 subject)
-{
-	const __u64 *answered = bpf_map_lookup_elem(&opened_gates, &pid);
-
-	return stopped || (answered && *answered >= subject);
-}
-
-static __always_inline void wait_at_gate(const struct target *target)
-{
-	struct record_header request;
-
-	fill_header(&request, target, RECORD_ALLOCATOR_GATE, bpf_ktime_get_ns());
-	if (bpf_ringbuf_output(&pk_ring, &request, sizeof(request), BPF_RB_FORCE_WAKEUP) ||
-	    !hold_thread(target->pid, request.time, request.time))
-		count(COUNTER_ALLOCATOR_HOLD_TIMEOUTS);
-}
 
 static __always_inline struct allocator_thread *own_thread(const struct target *target)
 {
@@ -218,14 +191,9 @@ int probe_allocator(struct pt_regs *regs)
 	const union cookie cookie = { bpf_get_attach_cookie(regs) };
 	struct target target;
 
+	keep_own_stack(regs);
 	if (stopped || !find_target(&target))
 		return 0;
-	if (cookie.flavor >= ALLOCATOR_GATE) {
-		if (cookie.flavor == ALLOCATOR_GATE ||
-		    (is_returning(regs, cookie) && !(__u32)call_result(regs, cookie)))
-			wait_at_gate(&target);
-		return 0;
-	}
 
 	struct allocator_thread *thread = own_thread(&target);
 	const __u64 now = bpf_ktime_get_ns();

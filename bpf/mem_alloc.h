@@ -5,27 +5,23 @@
 
 /* A site's flavor. Exits are shared among functions, so theirs means nothing. */
 enum allocator_role {
-	ALLOCATOR_SIZED,	 /* malloc(size) */
-	ALLOCATOR_COUNTED,	 /* calloc(count, size) */
-	ALLOCATOR_ALIGNED,	 /* memalign(alignment, size) */
-	ALLOCATOR_STORING,	 /* posix_memalign(&block, alignment, size) */
-	ALLOCATOR_RESIZING,	 /* realloc(block, size) */
-	ALLOCATOR_RECOUNTING,	 /* reallocarray(block, count, size) */
-	ALLOCATOR_FREEING,	 /* free(block) */
-	ALLOCATOR_GATE,		 /* a new program waits here for its probes */
-	ALLOCATOR_GATE_IN_CHILD, /* and a new process */
+	ALLOCATOR_SIZED,      /* malloc(size) */
+	ALLOCATOR_COUNTED,    /* calloc(count, size) */
+	ALLOCATOR_ALIGNED,    /* memalign(alignment, size) */
+	ALLOCATOR_STORING,    /* posix_memalign(&block, alignment, size) */
+	ALLOCATOR_RESIZING,   /* realloc(block, size) */
+	ALLOCATOR_RECOUNTING, /* reallocarray(block, count, size) */
+	ALLOCATOR_FREEING,    /* free(block) */
 };
 
 enum {
 	RECORD_ALLOCATOR_CALL = RECORD_OWN + 32,
 	RECORD_ALLOCATOR_MAPPING, /* mmap, mremap or munmap */
-	RECORD_ALLOCATOR_GATE,	  /* only a header */
 };
 
 enum {
 	COUNTER_ALLOCATOR_LOST = COUNTERS - 4,
 	COUNTER_ALLOCATOR_UNENDED,
-	COUNTER_ALLOCATOR_HOLD_TIMEOUTS,
 };
 
 /* One block goes and another comes; an address of 0 stands for none. */

@@ -186,6 +186,7 @@ int probe_mpi(struct pt_regs *regs)
 {
 	const union cookie cookie = { bpf_get_attach_cookie(regs) };
 
+	keep_own_stack(regs);
 	if (stopped)
 		return 0;
 	if (cookie.is_exit)

@@ -130,6 +130,7 @@ int probe_omp(struct pt_regs *regs)
 	const union cookie cookie = { bpf_get_attach_cookie(regs) };
 	struct target target;
 
+	keep_own_stack(regs);
 	if (stopped || !find_target(&target))
 		return 0;
 

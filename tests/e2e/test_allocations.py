@@ -146,6 +146,6 @@ def test_attaching_counts_only_what_came_after(perfk, workload):
 
 @in_guest("perfk record -e mem --budget off -- counted 12", counted=COUNTED)
 def test_on_other_kernels(guest):
-    """An emulated agent may miss a gate's deadline: the parent allows for that, the child not."""
+    """These cannot hold the child of a fork, and the recording says so."""
     recording, truth = guest.recording(), read_truth(guest.output())
     check_counts(recording, truth, {"forked"} if recording.losses()[LATE] else set())

@@ -17,9 +17,9 @@ DEFINITIONS = WORKLOADS / "events/counted.events"
 WHOLE = ("--events", DEFINITIONS, "--budget", "off")
 
 
-def check_events(recording, output):
-    expected = [json.loads(line) for line in output.splitlines()]
-    events = recording.rows("events")
+def check_events(recording, output, excused=lambda event: False):
+    expected = [event for event in map(json.loads, output.splitlines()) if not excused(event)]
+    events = [event for event in recording.rows("events") if not excused(event)]
     assert len(events) == len(expected) > 70
     expected.sort(key=lambda event: event["function"])
     events.sort(key=lambda event: event["function"])
@@ -82,15 +82,10 @@ def test_calls_that_never_end_are_counted(perfk, workload):
     assert len(recording.rows("events")) == 1
 
 
-def test_a_static_program_behind_a_script_is_probed_late(perfk, workload):
-    recording = perfk.start_record(
-        "sh", "-c", f"{workload(COUNTED, '-static')} pause all; true", options=WHOLE
-    )
-    recording.process.wait_until(lambda: "ready" in recording.process.stderr, "its start")
-    recording.wait_until_attached()
-    recording.process.close_input()
-    recording.process.wait()
-    assert recording.losses()["late_probes"] == 1
+def test_a_static_program_behind_a_script(perfk, workload):
+    script = f"{workload(COUNTED, '-static')} all; true"
+    recording = perfk.record("sh", "-c", script, options=WHOLE)
+    check_events(recording, recording.process.stdout)
 
 
 def test_a_static_program(perfk, workload):
@@ -156,4 +151,8 @@ def test_mistakes_stop_before_the_job(perfk, workload, value, message):
     counted=[COUNTED, "-O2"],
 )
 def test_on_other_kernels(guest):
-    check_events(guest.recording(), (guest.directory / "expected").read_text())
+    """These cannot hold the child of a fork. Its event may be missing, if the recording says so."""
+    recording = guest.recording()
+    is_late = recording.losses()["late_probes"] > 0
+    expected = (guest.directory / "expected").read_text()
+    check_events(recording, expected, lambda event: is_late and event.get("to") == 101)

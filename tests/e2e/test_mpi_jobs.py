@@ -26,11 +26,6 @@ DELAY = 0.4
 BURN_SECONDS = 0.3
 POLL_SECONDS = 1.0
 POLLS = 60000
-# Probed in every process. When they fail, they return through the last two.
-GATES = {
-    *("MPI_Init", "MPI_Init_thread", "MPI_Session_init"),
-    *("MPIR_Err_return_comm", "ompi_errhandler_invoke"),
-}
 
 bpf = needs("bpf")
 
@@ -117,7 +112,7 @@ def test_another_job_is_neither_recorded_nor_probed(perfk, workload, library):
     assert "MPI_Send" in changed_functions(job.wait_for_pause(recorder)[0])
     launcher = outsider.start()
     for pid in outsider.wait_for_pause(launcher):
-        assert changed_functions(pid) <= GATES
+        assert not changed_functions(pid)
     outsider.resume()
     launcher.wait()
     job.resume()

@@ -254,16 +254,42 @@ static GArray *attach(const struct probes *probes, const struct probe *set, size
 			    error);
 }
 
+/* These copy a program's code before they run it, and make SIGTRAP of a probe in it. */
+static bool is_translated(pid_t pid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+	g_autofree char *path = g_file_read_link(link, NULL);
+
+	return path && (g_pattern_match_simple("*/*-amd64-linux", path) ||
+			g_pattern_match_simple("*/qemu-x86_64*", path));
+}
+
+static gboolean is_on_in(void *pointer, void *unused, void *pid)
+{
+	const struct attachment *attachment = pointer;
+
+	return attachment->links && attachment->probe.pid == GPOINTER_TO_INT(pid);
+}
+
 bool probes_attach_together(struct probes *probes, const struct probe *set, size_t count,
 			    GError **error)
 {
-	if (probes->closed || probes->shed[set->function] ||
-	    g_hash_table_contains(probes->attachments, set))
+	if (probes->closed || probes->shed[set->function])
 		return true;
 
-	const struct attachment attachment = { *set, attach(probes, set, count, error) };
+	const bool refuses = is_translated(set->pid);
+	struct attachment attachment = { *set };
 
-	set->file->has_shared_probes |= attachment.links && set->pid == EVERY_PROCESS;
+	if (refuses) /* It may have some from before its exec. */
+		g_hash_table_foreach_remove(probes->attachments, is_on_in,
+					    GINT_TO_POINTER(set->pid));
+	if (g_hash_table_contains(probes->attachments, set))
+		return true;
+	if (refuses)
+		fail(error, "process %d runs under Valgrind or QEMU, where a probe would kill it",
+		     set->pid);
+	else
+		attachment.links = attach(probes, set, count, error);
 	g_hash_table_add(probes->attachments, g_memdup2(&attachment, sizeof(attachment)));
 	return attachment.links;
 }

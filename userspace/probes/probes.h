@@ -12,9 +12,8 @@
 struct probe_file {
 	struct binary *binary;
 	struct linkage *linkage; /* of the names that the experiment wants */
-	bool has_shared_probes;	 /* some were attached for every process */
-	/* The rest is probes.c's. */
 	int fd;
+	/* The rest is probes.c's. */
 	struct unwind_table *table;
 	GHashTable *sites;
 };

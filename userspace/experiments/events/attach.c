@@ -7,20 +7,6 @@
 #include "userspace/experiments/events/places.h"
 #include "userspace/probes/library_search.h"
 
-/* Not _dl_debug_state: a probe there would take the breakpoints of other jobs' debuggers. */
-static const struct gate {
-	const char *function;
-	enum event_role role;
-	enum probe_part part;
-} gates[] = {
-	{ "__libc_start_main", EVENT_ROLE_GATE, PROBE_INSTRUCTION },
-	/* These two come before the libraries' constructors, where glibc has them. */
-	{ "__libc_early_init", EVENT_ROLE_GATE, PROBE_INSTRUCTION },
-	{ "_dl_catch_exception", EVENT_ROLE_GATE_IF_NULL, PROBE_INSTRUCTION },
-	{ "dlopen", EVENT_ROLE_GATE_LOADED, PROBE_EXITS },
-	{ "fork", EVENT_ROLE_GATE_IN_CHILD, PROBE_EXITS },
-};
-
 struct early_search {
 	struct events *events;
 	GError **error;
@@ -32,29 +18,6 @@ struct loaded_file {
 	uint64_t bias;
 };
 
-/* True if the file has the gate before main(), and it was not set before. */
-static bool attach_gates(struct events *events, struct probe_file *file)
-{
-	bool is_new = false;
-
-	if (!g_hash_table_add(events->gated, file))
-		return false;
-	for (size_t i = 0; i < G_N_ELEMENTS(gates); i++) {
-		g_autoptr(GArray) found = symbol_search(file->binary, gates[i].function, STT_FUNC);
-
-		for (guint k = 0; k < found->len; k++) {
-			const struct probe probe = {
-				file,	       g_array_index(found, struct found_symbol, k).address,
-				PLACE_GATES,   gates[i].role,
-				gates[i].part, EVERY_PROCESS
-			};
-
-			is_new |= probes_attach(events->probes, &probe, NULL) && !i;
-		}
-	}
-	return is_new;
-}
-
 static bool take_early(void *context, int fd, const char *path)
 {
 	struct early_search *search = context;
@@ -65,7 +28,6 @@ static bool take_early(void *context, int fd, const char *path)
 	file_view_unref(view);
 	if (!file)
 		return false;
-	attach_gates(search->events, file->file);
 	if (file->refusal && !search->refused) {
 		g_propagate_error(search->error, g_error_copy(file->refusal));
 		search->refused = true;
@@ -75,8 +37,7 @@ static bool take_early(void *context, int fd, const char *path)
 
 bool events_attach_early(struct events *events, GError **error)
 {
-	static const char *const libraries[] = { "libc.so.6", "libdl.so.2", "ld-linux*.so.2",
-						 NULL };
+	static const char *const libraries[] = { "libc.so.6", NULL };
 	struct early_search early = { events, error };
 
 	library_search_run(&(struct library_search){ libraries, take_early, &early },
@@ -153,11 +114,14 @@ static void set_constants(struct events *events, const struct tracked_process *p
 			  const GArray *files)
 {
 	struct process_constants constants = { 0 };
+	struct identity *fresh = process->needs_identity ? identity_read(process->pid) : NULL;
+	const struct identity *identity = fresh ? fresh : process->identity;
 
-	if (process->identity && process->identity->rank != NO_RANK) {
-		constants.values[RANK_CONSTANT] = process->identity->rank;
+	if (identity && identity->rank != NO_RANK) {
+		constants.values[RANK_CONSTANT] = identity->rank;
 		constants.known = 1 << RANK_CONSTANT;
 	}
+	identity_unref(fresh);
 	for (guint i = RANK_CONSTANT + 1; i < events->variables->len; i++) {
 		constants.values[i] =
 			address_of(&g_array_index(events->variables, struct variable, i), files);
@@ -191,39 +155,32 @@ static void attach_files(struct events *events, pid_t pid, const GArray *files)
 	}
 }
 
-/* How many places the files have; 0 unless every event is among them. */
-static guint count_if_complete(const struct events *events, const GArray *files)
+/* The kernel maps a program before its environment can be read, and a static one maps no more. */
+static void attach_start(struct events *events, pid_t pid, struct probe_file *file)
 {
-	g_autoptr(GHashTable) bound = g_hash_table_new(NULL, NULL);
-	guint count = 0;
+	g_autoptr(GArray) found = symbol_search(file->binary, "__libc_start_main", STT_FUNC);
 
-	for (guint i = 0; i < files->len; i++) {
-		const GArray *probes = g_array_index(files, struct loaded_file, i).file->probes;
-
-		for (guint k = 0; k < probes->len; k++, count++) {
-			const struct event_place *place =
-				events->places
-					->pdata[g_array_index(probes, struct probe, k).function];
-
-			for (guint b = 0; b < place->bindings->len; b++)
-				g_hash_table_add(bound, (void *)g_array_index(place->bindings,
-									      struct binding, b)
-								.event);
-		}
-	}
-	return g_hash_table_size(bound) == events->definitions->events->len ? count : 0;
+	if (found->len)
+		attach(events,
+		       (struct probe){ file, g_array_index(found, struct found_symbol, 0).address,
+				       PLACE_START, EVENT_ROLE_START, PROBE_INSTRUCTION },
+		       pid);
 }
 
-static guint complete_places(const struct events *events, pid_t pid)
+static bool is_needed(const struct events *events, const struct event_file *file)
 {
-	return GPOINTER_TO_UINT(g_hash_table_lookup(events->processes, GINT_TO_POINTER(pid)));
+	for (guint i = RANK_CONSTANT + 1; i < events->variables->len; i++)
+		if (g_array_index(events->variables, struct variable, i).binary ==
+		    file->file->binary)
+			return true;
+	return file->probes->len;
 }
 
-void events_attach_process(struct events *events, pid_t pid, bool is_new)
+void events_attach_process(struct events *events, pid_t pid)
 {
 	const struct tracked_process *process = recorder_process(events->recorder, pid);
 	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct loaded_file));
-	bool has_places = false, is_ungated = false;
+	bool has_places = false;
 	struct loaded_file loaded;
 
 	for (guint i = 0; process && i < process->space.mappings->len; i++) {
@@ -231,21 +188,18 @@ void events_attach_process(struct events *events, pid_t pid, bool is_new)
 			continue;
 		g_array_append_val(files, loaded);
 		has_places |= loaded.file->probes->len > 0;
-		is_ungated |= attach_gates(events, loaded.file->file);
+		if (is_needed(events, loaded.file) ||
+		    (loaded.file->catching && gates_hold_mappings(events->gates)))
+			gates_watch(events->gates, loaded.file->file->fd);
 	}
-
-	const guint places = count_if_complete(events, files),
-		    before = complete_places(events, pid);
-
-	if (has_places || before)
-		g_hash_table_insert(events->processes, GINT_TO_POINTER(pid),
-				    GUINT_TO_POINTER(places));
 	if (!has_places)
 		return;
-	if (is_new && (is_ungated || (before && places > before)))
-		note_gap(events, EVENT_GAP_LATE, process->name);
+	g_hash_table_add(events->processes, GINT_TO_POINTER(pid));
 	set_constants(events, process, files);
 	attach_files(events, pid, files);
+	loaded = g_array_index(files, struct loaded_file, 0);
+	if (process->needs_identity && files->len == 1 && !loaded.file->is_program)
+		attach_start(events, pid, loaded.file->file);
 }
 
 static void attach_return(struct events *events, const struct wish *wish)
@@ -265,16 +219,11 @@ void events_attach_answer(struct events *events, const struct request_record *re
 {
 	const int granted = bpf_map__fd(events->bpf->maps.granted);
 	const struct wish ticket = { .address = request->header.tid };
-	const struct wish no_more = { request->wish.pid, WISH_NO_MORE };
 
 	if (request->wish.address)
 		attach_return(events, &request->wish);
 	else
-		events_attach_process(events, (pid_t)request->wish.pid, true);
-	if (complete_places(events, (pid_t)no_more.pid))
-		bpf_map_update_elem(granted, &no_more, &request->header.time, BPF_ANY);
-	else
-		bpf_map_delete_elem(granted, &no_more);
+		events_attach_process(events, (pid_t)request->wish.pid);
 	bpf_map_update_elem(granted, &request->wish, &request->header.time, BPF_ANY);
 	bpf_map_update_elem(granted, &ticket, &request->header.time, BPF_ANY);
 }

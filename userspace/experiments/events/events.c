@@ -19,10 +19,6 @@ static const struct {
 						 "their spans and exits are missing" },
 	[EVENT_GAP_CUT] = { "cut_calls", "of the probed calls outlasted their thread or the "
 					 "recording, where their spans end" },
-	[EVENT_GAP_LATE] = { "late_probes",
-			     "of the programs were probed only once they ran, and may lack their "
-			     "first events; name a static program in the command, and put another "
-			     "C library on LD_LIBRARY_PATH" },
 	[EVENT_GAP_UNPROBED] = { "unprobed_functions",
 				 "of the events' places could not be probed" },
 	[EVENT_GAP_INLINED] = { "inlined_functions", "of the probed functions are also inlined, "
@@ -35,13 +31,13 @@ static void events_destroy(void *state)
 {
 	struct events *events = state;
 
+	gates_destroy(events->gates);
 	places_deinit(events);
 	probes_destroy(events->probes);
 	events_bpf__destroy(events->bpf);
 	shedding_deinit(&events->shedding);
 	g_hash_table_unref(events->threads);
 	g_hash_table_unref(events->processes);
-	g_hash_table_unref(events->gated);
 	definitions_destroy(events->definitions);
 	for (int gap = 0; gap < EVENT_GAPS; gap++)
 		g_free(events->first_causes[gap]);
@@ -79,7 +75,8 @@ static bool prepare(struct events *events, GError **error)
 	events->probes = probes_create(events->bpf->progs.probe_events, NULL);
 	probes_keep_to_returns(events->probes);
 	probes_keep_to_starts(events->probes);
-	return events_attach_early(events, error);
+	events->gates = gates_create(events->recorder, GATES_AT_NEW_FILES_TOO, error);
+	return events->gates && events_attach_early(events, error);
 }
 
 static void *events_create(struct recorder *recorder, const char *argument, GError **error)
@@ -88,7 +85,6 @@ static void *events_create(struct recorder *recorder, const char *argument, GErr
 
 	events->recorder = recorder;
 	events->processes = g_hash_table_new(NULL, NULL);
-	events->gated = g_hash_table_new(NULL, NULL);
 	places_init(events);
 	event_calls_init(events);
 	if (!prepare(events, error))
@@ -99,11 +95,14 @@ static void *events_create(struct recorder *recorder, const char *argument, GErr
 static bool events_start(void *state, GError **error)
 {
 	struct events *events = state;
-	g_autoptr(GArray) pids = target_processes(recorder_target(events->recorder));
 
 	events->bpf->data->stopped = false;
+	gates_start(events->gates);
+
+	g_autoptr(GArray) pids = target_processes(recorder_target(events->recorder));
+
 	for (guint i = 0; i < pids->len; i++)
-		events_attach_process(events, g_array_index(pids, pid_t, i), false);
+		events_attach_process(events, g_array_index(pids, pid_t, i));
 	return true;
 }
 
@@ -118,7 +117,11 @@ static void shed(struct events *events, const struct over_budget_record *record)
 
 static void events_handle(void *state, const struct record_header *record, size_t size)
 {
-	if (record->type == RECORD_OVER_BUDGET)
+	const struct events *events = state;
+
+	if (gates_is_request(record))
+		gates_answer(events->gates, record);
+	else if (record->type == RECORD_OVER_BUDGET)
 		shed(state, (const struct over_budget_record *)record);
 	else if (record->type == RECORD_EVENT_REQUEST)
 		events_attach_answer(state, (const struct request_record *)record);
@@ -135,7 +138,8 @@ static void events_notice_task(void *state, const struct record_header *record)
 
 	if (record->type == RECORD_MAP ||
 	    (record->type == RECORD_FORK && record->pid == record->tid))
-		events_attach_process(events, pid, true);
+		events_attach_process(events, pid);
+	gates_notice_task(events->gates, record);
 	if (record->type != RECORD_EXIT && !exec)
 		return;
 	event_calls_end_thread(events, (pid_t)record->tid, record->time);
@@ -163,9 +167,11 @@ static void events_tick(void *state)
 		(double)(recorder_counter(recorder, COUNTER_LOST_RECORDS) +
 			 recorder_counter(recorder, COUNTER_EVENT_NO_STATE)),
 		"of the program's own events found the ring full; a lower --budget helps");
+	recorder_set_loss(recorder, "late_probes", UNIT_COUNT, (double)gates_missed(events->gates),
+			  "times a process ran before its probes were on, and may lack events");
 	recorder_set_loss(recorder, "slow_probes", UNIT_COUNT,
 			  (double)recorder_counter(recorder, COUNTER_EVENT_HOLD_TIMEOUTS),
-			  "times a process went on before its probes were on, and may lack events");
+			  "times a thread waited in vain for a probe, and may lack events");
 }
 
 static void events_stop(void *state)
@@ -174,6 +180,7 @@ static void events_stop(void *state)
 
 	events->bpf->data->stopped = true;
 	events->stopped_at = record_clock();
+	gates_stop(events->gates);
 	probes_close(events->probes);
 }
 

@@ -3,10 +3,11 @@
 
 #include "userspace/experiments/events/recipe.h"
 #include "userspace/probes/budget.h"
+#include "userspace/probes/gates.h"
 
 /* The numbers of places. Those that definitions name follow. */
 enum {
-	PLACE_GATES,
+	PLACE_START,
 	PLACE_CATCH,
 	FIRST_PLACE,
 };
@@ -16,7 +17,6 @@ enum event_gap {
 	EVENT_GAP_UNREADABLE,
 	EVENT_GAP_UNENDED,
 	EVENT_GAP_CUT,
-	EVENT_GAP_LATE,
 	EVENT_GAP_UNPROBED,
 	EVENT_GAP_INLINED,
 	EVENT_GAP_MISSING,
@@ -41,14 +41,14 @@ struct events {
 	struct events_bpf *bpf;
 	struct definitions *definitions;
 	struct probes *probes;
+	struct gates *gates;
 	struct shedding shedding;
 	stream_id stream;
 	GPtrArray *places;     /* by number */
 	GArray *variables;     /* by constant */
 	GHashTable *files;     /* places.c's, by probe_file */
 	GHashTable *found;     /* the definitions whose place was in some file */
-	GHashTable *processes; /* attach.c's: by pid, the places of one that has all events, or 0 */
-	GHashTable *gated;     /* attach.c's: the files that it has looked at for gates */
+	GHashTable *processes; /* attach.c's: the PIDs of those that have probes */
 	GHashTable *threads;   /* calls.c's, by tid */
 	uint64_t gaps[EVENT_GAPS];
 	char *first_causes[EVENT_GAPS];

@@ -1,5 +1,4 @@
 /* Follows allocations with probes, and through system calls alone while those are shed. */
-#include <bpf/bpf.h>
 #include <signal.h>
 
 #include "base/clock.h"
@@ -51,10 +50,9 @@ static bool prepare(struct allocations *self, GError **error)
 		return fail_errno(error, "cannot open the BPF programs for allocations");
 	budget_configure(self->recorder, &self->bpf->rodata_budget->budget_settings);
 	links_prepare_program(self->bpf->progs.probe_allocator);
-	if (!recorder_load(self->recorder, self->bpf->skeleton, error))
-		return false;
-	allocator_probes_init(&self->probes, self->recorder, self->bpf->progs.probe_allocator);
-	return true;
+	return recorder_load(self->recorder, self->bpf->skeleton, error) &&
+	       allocator_probes_init(&self->probes, self->recorder,
+				     self->bpf->progs.probe_allocator, error);
 }
 
 static void *allocations_create(const struct mem *mem, GError **error)
@@ -91,11 +89,13 @@ static void attach(struct allocations *self, pid_t pid)
 		return;
 
 	struct followed_process *process = followed(self, pid);
+	const bool was_probed = process->is_probed;
 
 	process->resumes_at = 0;
 	process->is_probed = allocator_probes_attach(&self->probes, tracked, &error);
 	/* Probes go on one by one: until all are, a block could come and go half seen. */
-	process->probed_since = record_clock();
+	if (!was_probed)
+		process->probed_since = record_clock();
 	bpf_map__update_elem(self->bpf->maps.probed_since, &pid, sizeof(pid),
 			     &process->probed_since, sizeof(process->probed_since), BPF_ANY);
 	if (process->is_probed || kill(pid, 0))
@@ -110,21 +110,17 @@ static void attach(struct allocations *self, pid_t pid)
 static bool allocations_start(void *state, GError **error)
 {
 	struct allocations *self = state;
-	g_autoptr(GArray) pids = target_processes(recorder_target(self->recorder));
 
 	if (mem_alloc_bpf__attach(self->bpf))
 		return fail_errno(error, "cannot attach to the tracepoints of system calls");
+	self->bpf->data->stopped = false;
+	gates_start(self->probes.gates);
+
+	g_autoptr(GArray) pids = target_processes(recorder_target(self->recorder));
+
 	for (guint i = 0; i < pids->len; i++)
 		attach(self, g_array_index(pids, pid_t, i));
-	self->bpf->data->stopped = false;
 	return true;
-}
-
-static void open_gate(struct allocations *self, const struct record_header *request)
-{
-	attach(self, (pid_t)request->pid);
-	bpf_map_update_elem(bpf_map__fd(self->bpf->maps.opened_gates), &request->pid,
-			    &request->time, BPF_ANY);
 }
 
 static bool is_probed_at(const struct followed_process *process, uint64_t time)
@@ -219,23 +215,36 @@ static void take(struct allocations *self, const struct allocator_record *record
 
 static void allocations_handle(void *state, const struct record_header *record, size_t size)
 {
+	const struct allocations *self = state;
+
 	if (record->type == RECORD_ALLOCATOR_CALL || record->type == RECORD_ALLOCATOR_MAPPING)
 		take(state, (const struct allocator_record *)record);
-	else if (record->type == RECORD_ALLOCATOR_GATE)
-		open_gate(state, record);
+	else if (gates_is_request(record))
+		gates_answer(self->probes.gates, record);
 	else if (record->type == RECORD_OVER_BUDGET)
 		shed(state, record);
 }
 
-/* A C library that had no gates gets its probes a little late. */
 static void notice_mapping(struct allocations *self, const struct tracked_process *process,
 			   const struct map_record *record)
 {
-	if (!allocator_probes_gate(&self->probes,
-				   address_space_find(&process->space, record->start)))
+	bool is_late;
+
+	if (!allocator_probes_watch(&self->probes,
+				    address_space_find(&process->space, record->start), &is_late))
 		return;
-	self->late_count++;
-	attach(self, process->pid);
+	self->late_count += is_late && gates_hold_mappings(self->probes.gates);
+	if (!followed(self, process->pid)->resumes_at)
+		attach(self, process->pid);
+}
+
+static void notice_fork(struct allocations *self, const struct fork_record *fork, int64_t time)
+{
+	const struct followed_process *parent = followed(self, (pid_t)fork->parent_pid);
+
+	heap_fork(self->heap, (pid_t)fork->parent_pid, (pid_t)fork->header.pid, time);
+	if (parent->is_probed || parent->resumes_at)
+		attach(self, (pid_t)fork->header.pid);
 }
 
 static void allocations_notice_task(void *state, const struct record_header *record)
@@ -249,7 +258,7 @@ static void allocations_notice_task(void *state, const struct record_header *rec
 	if (record->type == RECORD_MAP && process) {
 		notice_mapping(self, process, (const struct map_record *)record);
 	} else if (record->type == RECORD_FORK && fork->parent_pid != record->pid) {
-		heap_fork(self->heap, (pid_t)fork->parent_pid, pid, time);
+		notice_fork(self, fork, time);
 	} else if (record->type == RECORD_NAME && ((const struct name_record *)record)->exec) {
 		/* Its probes stay, since the next program most likely has the same allocator. */
 		heap_end_process(self->heap, pid, time);
@@ -259,6 +268,7 @@ static void allocations_notice_task(void *state, const struct record_header *rec
 		g_hash_table_remove(self->processes, GINT_TO_POINTER(pid));
 		probes_detach_process(self->probes.probes, pid);
 	}
+	gates_notice_task(self->probes.gates, record);
 }
 
 static void report_gap(struct allocations *self, const char *name, uint64_t count, const char *text,
@@ -281,7 +291,7 @@ static void publish_gaps(struct allocations *self)
 			  self->first_refusal, NULL);
 
 	report_gap(self, "late_allocator_probes",
-		   self->late_count + recorder_counter(recorder, COUNTER_ALLOCATOR_HOLD_TIMEOUTS),
+		   self->late_count + gates_missed(self->probes.gates),
 		   "of the processes ran before their allocator's probes were on",
 		   "it may lack a process's first allocations");
 	report_gap(self, "unended_allocations",
@@ -316,6 +326,7 @@ static void allocations_stop(void *state)
 	struct allocations *self = state;
 
 	self->bpf->data->stopped = true;
+	gates_stop(self->probes.gates);
 	mem_alloc_bpf__detach(self->bpf);
 	probes_close(self->probes.probes);
 }

@@ -32,10 +32,8 @@ static const struct allocator_function {
 	{ "sdallocx", ALLOCATOR_FREEING },
 };
 
-/* The first comes before the libraries' constructors, where glibc has it. */
-#define EARLY_START "__libc_early_init"
+/* Tells a C library from the other allocators, which are mapped before it. */
 #define START "__libc_start_main"
-#define FORK "fork"
 
 /* Placement new and delete, which only hand back what they are given. */
 static bool is_placement(const char *parameters)
@@ -61,51 +59,40 @@ static const struct allocator_function *find_function(const char *name)
 
 static bool is_wanted(const char *name)
 {
-	return find_function(name) || g_str_equal(name, EARLY_START) || g_str_equal(name, START) ||
-	       g_str_equal(name, FORK);
+	return find_function(name) || g_str_equal(name, START);
 }
 
-static bool set_gates(struct allocator_probes *probes, struct probe_file *file)
+static bool has_allocator(const struct probe_file *file)
 {
-	if (!file || !linkage_function(file->linkage, START) ||
-	    !g_hash_table_add(probes->gated, file))
-		return false;
-
-	const uint64_t early = linkage_function(file->linkage, EARLY_START);
-	const struct probe start = { file, early ? early : linkage_function(file->linkage, START),
-				     .flavor = ALLOCATOR_GATE, .part = PROBE_INSTRUCTION,
-				     .pid = EVERY_PROCESS };
-	const struct probe forked = { file, linkage_function(file->linkage, FORK),
-				      .flavor = ALLOCATOR_GATE_IN_CHILD, .part = PROBE_EXITS,
-				      .pid = EVERY_PROCESS };
-
-	if (forked.address)
-		probes_attach(probes->probes, &forked, NULL);
-	return probes_attach(probes->probes, &start, NULL);
+	return file && linkage_function(file->linkage, "malloc");
 }
 
 static bool take_library(void *context, int fd, const char *path)
 {
 	struct allocator_probes *probes = context;
 
-	return set_gates(probes, probes_file(probes->probes, fd, path));
+	return has_allocator(probes_file(probes->probes, fd, path)) &&
+	       gates_watch(probes->gates, fd);
 }
 
-void allocator_probes_init(struct allocator_probes *probes, struct recorder *recorder,
-			   const struct bpf_program *program)
+bool allocator_probes_init(struct allocator_probes *probes, struct recorder *recorder,
+			   const struct bpf_program *program, GError **error)
 {
 	static const char *const libraries[] = { "libc.so.6", NULL };
 
-	*probes = (struct allocator_probes){ recorder, probes_create(program, is_wanted),
-					     g_hash_table_new(NULL, NULL) };
-	library_search_run(&(struct library_search){ libraries, take_library, probes },
-			   recorder_target(recorder));
+	*probes =
+		(struct allocator_probes){ probes_create(program, is_wanted),
+					   gates_create(recorder, GATES_AT_WATCHED_FILES, error) };
+	if (probes->gates)
+		library_search_run(&(struct library_search){ libraries, take_library, probes },
+				   recorder_target(recorder));
+	return probes->gates;
 }
 
 void allocator_probes_deinit(struct allocator_probes *probes)
 {
+	g_clear_pointer(&probes->gates, gates_destroy);
 	g_clear_pointer(&probes->probes, probes_destroy);
-	g_clear_pointer(&probes->gated, g_hash_table_unref);
 }
 
 static struct probe_file *file_of(struct allocator_probes *probes, const struct mapping *mapping)
@@ -115,9 +102,15 @@ static struct probe_file *file_of(struct allocator_probes *probes, const struct 
 		       : NULL;
 }
 
-bool allocator_probes_gate(struct allocator_probes *probes, const struct mapping *mapping)
+bool allocator_probes_watch(struct allocator_probes *probes, const struct mapping *mapping,
+			    bool *is_late)
 {
-	return set_gates(probes, file_of(probes, mapping));
+	const struct probe_file *file = file_of(probes, mapping);
+
+	if (!has_allocator(file))
+		return false;
+	*is_late = gates_watch(probes->gates, file->fd) && linkage_function(file->linkage, START);
+	return true;
 }
 
 static int compare_probes(const void *left, const void *right)
@@ -165,9 +158,9 @@ bool allocator_probes_attach(struct allocator_probes *probes, const struct track
 	for (guint i = 0; i < process->space.mappings->len; i++) {
 		struct probe_file *file = file_of(probes, address_space_at(&process->space, i));
 
-		set_gates(probes, file);
-		if (!file || !linkage_function(file->linkage, "malloc"))
+		if (!has_allocator(file))
 			continue;
+		gates_watch(probes->gates, file->fd);
 		if (!attach_file(probes, file, process->pid, error))
 			return false;
 		found = true;

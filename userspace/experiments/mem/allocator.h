@@ -1,22 +1,22 @@
 /* The allocator's functions: probes on them, and their frames in call paths. */
 #pragma once
 
+#include "userspace/probes/gates.h"
 #include "userspace/probes/probes.h"
-#include "userspace/recorder.h"
 
 struct allocator_probes {
-	struct recorder *recorder;
 	struct probes *probes;
-	GHashTable *gated; /* a set of struct probe_file */
+	struct gates *gates;
 };
 
-/* Sets the gates at which new programs and processes wait, in the C libraries that it finds. */
-void allocator_probes_init(struct allocator_probes *probes, struct recorder *recorder,
-			   const struct bpf_program *program);
+/* Has the gates watch the C libraries that it finds. */
+bool allocator_probes_init(struct allocator_probes *probes, struct recorder *recorder,
+			   const struct bpf_program *program, GError **error);
 void allocator_probes_deinit(struct allocator_probes *probes);
 
-/* Sets the gates in a file. False if it has none, or if they were there. */
-bool allocator_probes_gate(struct allocator_probes *probes, const struct mapping *mapping);
+/* Whether the file has an allocator. `is_late` is for a C library at which nothing waited yet. */
+bool allocator_probes_watch(struct allocator_probes *probes, const struct mapping *mapping,
+			    bool *is_late);
 /* Probes each allocator that the process has mapped. Fails too if there is none. */
 bool allocator_probes_attach(struct allocator_probes *probes, const struct tracked_process *process,
 			     GError **error);

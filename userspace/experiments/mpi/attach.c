@@ -40,20 +40,20 @@ static void attach_function(struct mpi *mpi, struct probe_file *library, const s
 		mpi->first_refusal = g_strdup_printf("%s: %s", function->name, error->message);
 }
 
-static void attach_gates(struct mpi *mpi, struct probe_file *library, const struct mpi_abi *abi)
+static void attach_starts(struct mpi *mpi, struct probe_file *library, pid_t pid)
 {
+	const struct mpi_abi *abi = mpi_abi_of(library->linkage);
+
+	mpi->found_library = true;
 	for (uint32_t i = 0; i < mpi->functions.defined_count; i++) {
 		const struct mpi_function *function = mpi->functions.by_number->pdata[i];
 
 		if (function->is_gate)
-			attach_function(mpi, library, abi, function, EVERY_PROCESS);
+			attach_function(mpi, library, abi, function, pid);
 	}
 }
 
-/*
- * So that a process's probes are on before it reaches the gate. A thread that waits there takes
- * its memory map's lock, which attaching needs too, and that is slow where ranks outnumber CPUs.
- */
+/* So that a process's probes are on before it comes to the end of MPI_Init. */
 static void prepare_functions(struct mpi *mpi, struct probe_file *library)
 {
 	for (uint32_t i = 0; i < mpi->functions.defined_count; i++) {
@@ -68,11 +68,10 @@ static void prepare_functions(struct mpi *mpi, struct probe_file *library)
 bool attach_gate(struct mpi *mpi, int fd, const char *path)
 {
 	struct probe_file *file = probes_file(mpi->probes, fd, path);
-	const struct mpi_abi *abi = file ? mpi_abi_of(file->linkage) : NULL;
 
-	if (!abi)
+	if (!file || !mpi_abi_of(file->linkage))
 		return false;
-	attach_gates(mpi, file, abi);
+	gates_watch(mpi->gates, fd);
 	if (target_kind(recorder_target(mpi->recorder)) != TARGET_PROCESSES)
 		prepare_functions(mpi, file);
 	return true;
@@ -164,11 +163,11 @@ static struct mpi_process *add_process(struct mpi *mpi, const struct tracked_pro
 				? variable_address(mpi, tracked, library, abi->handles[i].symbol)
 				: abi->handles[i].value;
 	mpi->gaps[GAP_UNKNOWN_LIBRARY] += abi->flavor == FLAVOR_UNKNOWN;
-	mpi->found_library = true;
 	recorder_set_fact(mpi->recorder, "mpi_library", "%s (%s)", binary_path(library->binary),
 			  abi->name);
 	g_hash_table_insert(mpi->processes, GINT_TO_POINTER(tracked->pid), process);
-	attach_gates(mpi, library, abi);
+	gates_watch(mpi->gates, library->fd);
+	attach_starts(mpi, library, tracked->pid);
 	return process;
 }
 
@@ -220,12 +219,6 @@ void attach_process(struct mpi *mpi, pid_t pid, bool is_new)
 	publish_process(mpi, process);
 }
 
-/* --events holds a process as it starts, and attaching to a held one is slow. */
-static bool waits_for_init(const struct mpi *mpi, const struct probe_file *library)
-{
-	return recorder_options(mpi->recorder)->events_text && library->has_shared_probes;
-}
-
 void attach_mapping(struct mpi *mpi, const struct map_record *record)
 {
 	const pid_t pid = (pid_t)record->header.pid;
@@ -237,6 +230,27 @@ void attach_mapping(struct mpi *mpi, const struct map_record *record)
 
 	if (process)
 		attach_imports(mpi, process, file);
-	else if (file && mpi_abi_of(file->linkage) && !waits_for_init(mpi, file))
+	if (!file || !mpi_abi_of(file->linkage))
+		return;
+	if (!gates_watch(mpi->gates, file->fd) && gates_hold_mappings(mpi->gates))
+		attach_starts(mpi, file, pid);
+	else
+		attach_process(mpi, pid, true);
+}
+
+/* The child of a rank may not call MPI. That of another process may start it. */
+void attach_child(struct mpi *mpi, const struct fork_record *record)
+{
+	const pid_t pid = (pid_t)record->header.pid;
+	const struct tracked_process *tracked = recorder_process(mpi->recorder, pid);
+	const struct mpi_process *parent =
+		g_hash_table_lookup(mpi->processes, GINT_TO_POINTER(record->parent_pid));
+	struct probe_file *library = tracked ? library_of(mpi, tracked) : NULL;
+
+	if (!library || (parent && parent->has_called))
+		return;
+	if (gates_hold_children(mpi->gates))
+		attach_starts(mpi, library, pid);
+	else
 		attach_process(mpi, pid, true);
 }

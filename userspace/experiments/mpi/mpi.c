@@ -19,10 +19,10 @@ static void forget_process(struct mpi *mpi, pid_t pid)
 {
 	g_autofree struct mpi_process *process = NULL;
 
+	probes_detach_process(mpi->probes, pid);
 	if (!g_hash_table_steal_extended(mpi->processes, GINT_TO_POINTER(pid), NULL,
 					 (void **)&process))
 		return;
-	probes_detach_process(mpi->probes, pid);
 	bpf_map_delete_elem(bpf_map__fd(mpi->bpf->maps.mpi_processes), &pid);
 	mpi->processes_with_links -= process->own_links;
 	requests_destroy(mpi, process);
@@ -44,6 +44,7 @@ static void mpi_destroy(void *state)
 
 	forget_processes(mpi);
 	communicators_deinit(mpi);
+	gates_destroy(mpi->gates);
 	probes_destroy(mpi->probes);
 	mpi_bpf__destroy(mpi->bpf);
 	shedding_deinit(&mpi->shedding);
@@ -94,7 +95,8 @@ static bool prepare(struct mpi *mpi, GError **error)
 	if (!recorder_load(mpi->recorder, mpi->bpf->skeleton, error))
 		return false;
 	mpi->probes = probes_create(mpi->bpf->progs.probe_mpi, is_mpi_symbol);
-	return attach_gates_ahead(mpi, error);
+	mpi->gates = gates_create(mpi->recorder, GATES_AT_WATCHED_FILES, error);
+	return mpi->gates && attach_gates_ahead(mpi, error);
 }
 
 static void *mpi_create(struct recorder *recorder, const char *argument, GError **error)
@@ -126,9 +128,14 @@ static void *mpi_create(struct recorder *recorder, const char *argument, GError 
 static bool mpi_start(void *state, GError **error)
 {
 	struct mpi *mpi = state;
+
+	if (!mpi->bpf)
+		return true;
+	gates_start(mpi->gates);
+
 	g_autoptr(GArray) pids = target_processes(recorder_target(mpi->recorder));
 
-	for (guint i = 0; mpi->bpf && i < pids->len; i++)
+	for (guint i = 0; i < pids->len; i++)
 		attach_process(mpi, g_array_index(pids, pid_t, i), false);
 	return true;
 }
@@ -157,7 +164,8 @@ static void mpi_handle(void *state, const struct record_header *record, size_t s
 		take_call(mpi, (const struct mpi_call_record *)record);
 	else if (record->type == RECORD_MPI_PIECE)
 		take_piece(mpi, (const struct mpi_piece_record *)record);
-	else if (record->type == RECORD_MPI_GATE)
+	else if (record->type == RECORD_MPI_GATE ||
+		 (gates_is_request(record) && !gates_answer(mpi->gates, record)))
 		attach_process(mpi, (pid_t)record->pid, true);
 	else if (record->type == RECORD_MPI_SNAPSHOT)
 		blocked_take_snapshot(mpi, record);
@@ -174,14 +182,19 @@ static void mpi_notice_task(void *state, const struct record_header *record)
 		return;
 	if (record->type == RECORD_MAP)
 		attach_mapping(mpi, (const struct map_record *)record);
-	if (!g_hash_table_contains(mpi->processes, GINT_TO_POINTER(pid)))
-		return;
+	else if (record->type == RECORD_FORK && record->pid == record->tid)
+		attach_child(mpi, (const struct fork_record *)record);
 
 	const bool exec = record->type == RECORD_NAME && ((const struct name_record *)record)->exec;
 
-	if (record->type == RECORD_EXIT || exec)
+	if (record->type != RECORD_EXIT && !exec)
+		return;
+	if (g_hash_table_contains(mpi->processes, GINT_TO_POINTER(pid)))
 		close_thread(mpi, (pid_t)record->tid, record->time);
-	if (exec || recorder_process(mpi->recorder, pid)->ended_at)
+
+	const struct tracked_process *process = recorder_process(mpi->recorder, pid);
+
+	if (exec || !process || process->ended_at)
 		forget_process(mpi, pid);
 }
 
@@ -205,6 +218,7 @@ static void mpi_stop(void *state)
 	blocked_post_snapshots(mpi);
 	mpi->bpf->bss->stopped = true;
 	mpi->stopped_at = record_clock();
+	gates_stop(mpi->gates);
 	probes_close(mpi->probes);
 }
 

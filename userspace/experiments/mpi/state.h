@@ -5,6 +5,7 @@
 #include "userspace/experiments/mpi/missed.h"
 #include "userspace/experiments/summing.h"
 #include "userspace/probes/budget.h"
+#include "userspace/probes/gates.h"
 
 /* What could not be known. Each is a loss in the recording. */
 enum mpi_gap {
@@ -51,6 +52,7 @@ struct mpi {
 	struct recorder *recorder;
 	struct mpi_bpf *bpf;
 	struct probes *probes;
+	struct gates *gates;
 	struct shedding shedding;
 	struct mpi_functions functions;
 	/* Of the flavors and functions that have been attached. */

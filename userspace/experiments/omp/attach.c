@@ -60,7 +60,7 @@ static bool is_wanted(const char *name)
 
 static void note_refusal(struct omp *omp, pid_t pid, const char *why)
 {
-	if (pid != EVERY_PROCESS && kill(pid, 0))
+	if (kill(pid, 0))
 		return;
 	omp->gaps[OMP_GAP_UNPROBED]++;
 	if (!omp->first_refusal)
@@ -101,23 +101,20 @@ static bool is_runtime(const struct probe_file *file)
 			linkage_function(file->linkage, "__kmpc_fork_call"));
 }
 
-/* False if they were on already. */
-static bool attach_gates(struct omp *omp, struct probe_file *runtime)
+/* All of them, since a library that comes later is not waited for. */
+static void attach_region_entries(struct omp *omp, struct probe_file *runtime, pid_t pid)
 {
 	GHashTableIter names;
 	const char *name;
 
-	if (!g_hash_table_add(omp->gated, runtime))
-		return false;
 	g_hash_table_iter_init(&names, runtime->linkage->functions);
 	while (g_hash_table_iter_next(&names, (void **)&name, NULL)) {
-		struct probe probe = probe_of(runtime, name, EVERY_PROCESS);
+		struct probe probe = probe_of(runtime, name, pid);
 
 		probe.part = PROBE_ENTRY;
 		if (probe.function == GROUP_REGIONS)
 			attach(omp, probe);
 	}
-	return true;
 }
 
 static bool take_library(void *context, int fd, const char *path)
@@ -125,10 +122,10 @@ static bool take_library(void *context, int fd, const char *path)
 	struct omp *omp = context;
 	struct probe_file *file = probes_file(omp->probes, fd, path);
 
-	return is_runtime(file) && attach_gates(omp, file);
+	return is_runtime(file) && gates_watch(omp->gates, fd);
 }
 
-void omp_attach_init(struct omp *omp)
+bool omp_attach_init(struct omp *omp, GError **error)
 {
 	static const char *const libraries[] = { "libgomp*.so*", "libomp.so*", "libiomp5.so",
 						 NULL };
@@ -136,15 +133,17 @@ void omp_attach_init(struct omp *omp)
 
 	omp->probes = probes_create(omp->bpf->progs.probe_omp, is_wanted);
 	probes_keep_to_returns(omp->probes);
-	omp->gated = g_hash_table_new(NULL, NULL);
 	omp->attached = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-	library_search_run(&search, recorder_target(omp->recorder));
+	omp->gates = gates_create(omp->recorder, GATES_AT_WATCHED_FILES, error);
+	if (omp->gates)
+		library_search_run(&search, recorder_target(omp->recorder));
+	return omp->gates;
 }
 
 void omp_attach_deinit(struct omp *omp)
 {
+	gates_destroy(omp->gates);
 	probes_destroy(omp->probes);
-	g_clear_pointer(&omp->gated, g_hash_table_unref);
 	g_clear_pointer(&omp->attached, g_hash_table_unref);
 }
 
@@ -195,13 +194,16 @@ void omp_attach_process(struct omp *omp, pid_t pid, bool is_new)
 			g_ptr_array_add(files, file);
 	}
 	for (guint i = 0; i < files->len; i++) {
-		if (!is_runtime(files->pdata[i]))
+		struct probe_file *runtime = files->pdata[i];
+
+		if (!is_runtime(runtime))
 			continue;
 		omp->found_runtime = true;
 		probed_code_of(omp, pid);
 		for (guint k = 0; k < files->len; k++)
-			attach_used(omp, pid, files->pdata[i], files->pdata[k]);
-		omp->gaps[OMP_GAP_LATE_PROCESS] += attach_gates(omp, files->pdata[i]) && is_new;
+			attach_used(omp, pid, runtime, files->pdata[k]);
+		attach_region_entries(omp, runtime, pid);
+		omp->gaps[OMP_GAP_LATE_PROCESS] += gates_watch(omp->gates, runtime->fd) && is_new;
 	}
 }
 

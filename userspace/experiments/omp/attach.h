@@ -1,12 +1,12 @@
 /*
- * Puts the probes on. The entries of the functions that open a region are probed in every process,
- * ahead of time, and hold a target's thread until the rest is probed in its process alone.
+ * Puts the probes on each process by itself. The entries of the functions that open a region hold
+ * a thread until the region's own function is probed.
  */
 #pragma once
 
 #include "userspace/experiments/omp/state.h"
 
-void omp_attach_init(struct omp *omp);
+bool omp_attach_init(struct omp *omp, GError **error);
 void omp_attach_deinit(struct omp *omp);
 
 void omp_attach_process(struct omp *omp, pid_t pid, bool is_new);

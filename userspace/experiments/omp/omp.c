@@ -79,8 +79,7 @@ static bool prepare(struct omp *omp, GError **error)
 	if (!recorder_load(omp->recorder, omp->bpf->skeleton, error))
 		return false;
 	omp->paths = paths_create(omp->recorder);
-	omp_attach_init(omp);
-	return true;
+	return omp_attach_init(omp, error);
 }
 
 static void *omp_create(struct recorder *recorder, const char *argument, GError **error)
@@ -104,10 +103,13 @@ static void *omp_create(struct recorder *recorder, const char *argument, GError 
 static bool omp_start(void *state, GError **error)
 {
 	struct omp *omp = state;
-	g_autoptr(GArray) pids = target_processes(recorder_target(omp->recorder));
 
 	if (omp_bpf__attach(omp->bpf))
 		return fail_errno(error, "cannot attach to the tracepoints of system calls");
+	gates_start(omp->gates);
+
+	g_autoptr(GArray) pids = target_processes(recorder_target(omp->recorder));
+
 	for (guint i = 0; i < pids->len; i++)
 		omp_attach_process(omp, g_array_index(pids, pid_t, i), false);
 	return true;
@@ -121,6 +123,12 @@ static void shed(struct omp *omp, struct over_budget_record record)
 
 static void omp_handle(void *state, const struct record_header *record, size_t size)
 {
+	const struct omp *omp = state;
+
+	if (gates_is_request(record)) {
+		gates_answer(omp->gates, record);
+		return;
+	}
 	if (record->type != RECORD_OVER_BUDGET) {
 		calls_take(state, (const struct omp_record *)record);
 		return;
@@ -142,6 +150,9 @@ static void omp_notice_task(void *state, const struct record_header *record)
 
 	if (record->type == RECORD_MAP)
 		omp_attach_mapping(omp, (const struct map_record *)record);
+	else if (record->type == RECORD_FORK && record->pid == record->tid)
+		omp_attach_process(omp, pid, true);
+	gates_notice_task(omp->gates, record);
 	if (record->type != RECORD_EXIT && !exec)
 		return;
 	calls_end_thread(omp, (pid_t)record->tid, record->time);
@@ -190,9 +201,10 @@ static void publish_gaps(struct omp *omp)
 	recorder_set_loss(recorder, "lost_calls", UNIT_COUNT, (double)lost,
 			  "of the entries and exits found the ring full; a lower --budget helps");
 	recorder_set_loss(recorder, "slow_probes", UNIT_COUNT,
-			  (double)recorder_counter(recorder, COUNTER_OMP_HOLD_TIMEOUTS),
-			  "of the regions and tasks ran before their probes were on, and may lack "
-			  "their first executions");
+			  (double)(recorder_counter(recorder, COUNTER_OMP_HOLD_TIMEOUTS) +
+				   gates_missed(omp->gates)),
+			  "of the processes, regions and tasks ran before their probes were on, "
+			  "and may lack their first executions");
 	for (int group = 0; group < OMP_GROUPS; group++)
 		shed_groups |= (uint32_t)probes_is_shed(omp->probes, group) << group;
 	for (int i = 0; i < OMP_FIELDS; i++)
@@ -217,6 +229,7 @@ static void omp_stop(void *state)
 
 	omp->bpf->bss->stopped = true;
 	omp->stopped_at = record_clock();
+	gates_stop(omp->gates);
 	omp_bpf__detach(omp->bpf);
 	probes_close(omp->probes);
 }

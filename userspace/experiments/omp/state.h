@@ -5,6 +5,7 @@
 #include "store/omp.h"
 #include "userspace/experiments/summing.h"
 #include "userspace/probes/budget.h"
+#include "userspace/probes/gates.h"
 
 /* What could not be known. Each is a loss in the recording. */
 enum omp_gap {
@@ -19,11 +20,11 @@ struct omp {
 	struct recorder *recorder;
 	struct omp_bpf *bpf;
 	struct probes *probes;
+	struct gates *gates;
 	struct shedding shedding;
 	struct summing *events;
 	struct omp_paths *paths;
 	GHashTable *attached; /* attach.c's, by pid */
-	GHashTable *gated;    /* the files whose forks are probed */
 	GHashTable *threads;  /* calls.c's, by tid */
 	GHashTable *teams;    /* teams.c's, by pid */
 	string_id names[OMP_CONSTRUCTS];
