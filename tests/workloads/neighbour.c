@@ -1,6 +1,7 @@
 /* Passes through all that some experiment probes. Then it waits for the end of its input. */
 #include <dlfcn.h>
 #include <mpi.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -26,7 +27,7 @@ int main(int argc, char **argv)
 	if (wait(&status) < 0 || status || !dlopen("libm.so.6", RTLD_NOW))
 		return 1;
 #pragma omp parallel num_threads(2) reduction(+ : threads)
-	threads++;
+	threads += omp_in_parallel();
 	MPI_Init(&argc, &argv);
 	MPI_Barrier(MPI_COMM_WORLD);
 	printf("%d threads\n", threads);
