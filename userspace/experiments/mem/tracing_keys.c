@@ -17,6 +17,12 @@ static uint64_t hash_combination(const struct combination *known)
 	return hash_mix(hash_mix(known->path + known->thread) ^ id_pair(known->frame, known->data));
 }
 
+/* A weaker hash, under which a function's instructions are neighbours, and share cache lines. */
+static uint32_t spot_of(const struct combination *known)
+{
+	return (uint32_t)hash_mix(known->path ^ id_pair(known->data, known->thread)) + known->frame;
+}
+
 struct access_keys *access_keys_create(struct recorder *recorder, struct data_map *map)
 {
 	const struct field_definition fields[] = {
@@ -125,11 +131,13 @@ static void give_own_key(struct access_keys *keys, const struct traced_space *sp
 			 struct access_context *context)
 {
 	const struct combination wanted = combination_of(space, context);
+	const uint32_t bit = spot_of(&wanted) % (1 << FILTER_BITS);
 	const node_id path = traced_path_node(keys->catalog, space->running);
 
 	context->key =
 		add_key(keys, wanted, catalog_intern_node(keys->catalog, path, wanted.frame));
-	context->folded = 0;
+	context->heat = NULL;
+	keys->has_key[bit / 64] |= UINT64_C(1) << bit % 64;
 	if (++keys->keys_with_paths % KEYS_PER_PRICE == 0 && keys->price <= UINT32_MAX / 2)
 		keys->price = MAX(2 * keys->price, FIRST_PRICE);
 }
@@ -147,12 +155,15 @@ static access_key folded_key(struct access_keys *keys, struct combination wanted
 static bool take_known_key(const struct access_keys *keys, const struct traced_space *space,
 			   struct access_context *context)
 {
-	const access_key key = find_key(keys, combination_of(space, context));
+	const struct combination wanted = combination_of(space, context);
+	const uint32_t bit = spot_of(&wanted) % (1 << FILTER_BITS);
+	const access_key key =
+		keys->has_key[bit / 64] >> bit % 64 & 1 ? find_key(keys, wanted) : NO_ID;
 
 	if (key == NO_ID)
 		return false;
 	context->key = key;
-	context->folded = 0;
+	context->heat = NULL;
 	return true;
 }
 
@@ -171,20 +182,18 @@ static void choose_key(struct access_keys *keys, const struct traced_space *spac
 	if (memo->folded_key == NO_ID)
 		memo->folded_key = folded_key(keys, wanted);
 	context->key = memo->folded_key;
-	context->folded = hash_combination(&wanted) | 1;
+	context->heat = &keys->heats[spot_of(&wanted) % G_N_ELEMENTS(keys->heats)];
 }
 
 /* Of combinations that share a counter, the frequent ones are the likeliest to fill it. */
 void access_keys_warm(struct access_keys *keys, const struct traced_space *space,
 		      struct access_context *context)
 {
-	uint32_t *heat = &keys->heats[context->folded >> (64 - HEAT_BITS)];
-
-	if (++*heat <= keys->price) {
+	if (++*context->heat <= keys->price) {
 		keys->folded_accesses++;
 		return;
 	}
-	*heat = 0;
+	*context->heat = 0;
 	/* Another access of the same instruction may have earned it. */
 	if (!take_known_key(keys, space, context))
 		give_own_key(keys, space, context);

@@ -12,6 +12,7 @@
 #define CONTEXT_BITS 14
 #define MEMO_BITS 16
 #define HEAT_BITS 18
+#define FILTER_BITS 22
 
 /* An answer of the data map, with what tells whether it still holds. */
 struct located {
@@ -30,7 +31,7 @@ struct access_context {
 	uint64_t path;
 	access_key key;
 	uint32_t recursion; /* of a call; NO_ID until it is needed */
-	uint64_t folded;    /* 0, or the hash of a combination that has no key yet */
+	uint32_t *heat;	    /* of a combination that is folded; else NULL */
 	struct located data;
 };
 
@@ -64,7 +65,9 @@ struct access_keys {
 	uint32_t price; /* of a key with a path, in accesses */
 	struct access_context contexts[1 << CONTEXT_BITS];
 	struct site_memo memos[1 << MEMO_BITS];
-	uint32_t heats[1 << HEAT_BITS]; /* folded accesses, by a combination's hash */
+	uint32_t heats[1 << HEAT_BITS]; /* folded accesses, by a combination's spot */
+	uint64_t
+		has_key[(1 << FILTER_BITS) / 64]; /* a bit for each spot; it spares most searches */
 };
 
 struct access_keys *access_keys_create(struct recorder *recorder, struct data_map *map);
@@ -113,7 +116,7 @@ static inline struct access_context *access_keys_find(struct access_keys *keys,
 		access_keys_enter(keys, space, context);
 	if (G_UNLIKELY(!located_holds(&context->data, space, address)))
 		access_keys_locate(keys, space, context, address);
-	if (G_UNLIKELY(context->folded))
+	if (G_UNLIKELY(context->heat))
 		access_keys_warm(keys, space, context);
 	return context;
 }
