@@ -8,6 +8,22 @@ CFLAGS ?= -O2 -g
 VERSION := 0.1.0
 SONAME := libperfk.so.0
 
+# CC decides the machine, and which files are left out as another one's.
+MACHINE := $(subst powerpc,ppc,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
+FOREIGN_SOURCES := $(foreach other,$(filter-out $(MACHINE),x86_64 aarch64 ppc64le),%/$(other).c)
+ifeq ($(MACHINE),x86_64)
+X86_64_HEADERS := /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
+BPF_INCLUDES := -idirafter $(X86_64_HEADERS)
+FOREIGN_SOURCES += symbolize/link_machine.c
+else
+X86_64_HEADERS ?= $(patsubst %/asm,%,$(firstword $(wildcard /usr/x86*-linux-gnu/include/asm \
+	/usr/include/x86_64-linux-gnu/asm)))
+BPF_INCLUDES := -isystem $(X86_64_HEADERS)
+FOREIGN_SOURCES += %/fpe/tracee.c
+# Characters, rounding and the kernel's __u64 as on x86-64, so that reports are the same everywhere.
+MACHINE_CFLAGS := -fsigned-char -ffp-contract=off -D__SANE_USERSPACE_TYPES__
+endif
+
 PACKAGES := capstone glib-2.0 libbpf libelf libdw lmdb libzstd jansson liblzma papi \
 	libxml-2.0 libarchive otf2 sqlite3 zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
@@ -15,12 +31,12 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 PERFK_CPPFLAGS := -D_GNU_SOURCE -DPERFK_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/generated \
 	$(PACKAGE_CFLAGS)
-PERFK_CFLAGS := -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS)
+PERFK_CFLAGS := -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(MACHINE_CFLAGS)
 PERFK_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lpfm -lm -pthread
-BPF_CFLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -D__TARGET_ARCH_x86 -I. \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
+BPF_CFLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -D__TARGET_ARCH_x86 -I. $(BPF_INCLUDES)
 
-LIBRARY_SOURCES := $(sort $(shell find base language symbolize store analyze lib userspace -name '*.c'))
+LIBRARY_SOURCES := $(filter-out $(FOREIGN_SOURCES), \
+	$(sort $(shell find base language symbolize store analyze lib userspace -name '*.c')))
 COMMAND_SOURCES := $(sort $(shell find cmd -name '*.c'))
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)

@@ -147,13 +147,23 @@ struct stack_record {
 	__u16 unused;
 };
 
+/* Without BPF, the agent makes such records on other machines too. */
+#if defined(__aarch64__)
+#define DUMP_REGISTERS 33
+typedef __u64 dump_word;
+#elif defined(__powerpc64__)
+#define DUMP_REGISTERS 34
+typedef __u64 dump_word;
+#else
 #define DUMP_REGISTERS 17
+typedef __u32 dump_word;
+#endif
 #define DUMP_PAGES 64
 
 /* Followed by the bytes of both parts. */
 struct stack_dump {
 	__u64 registers[DUMP_REGISTERS]; /* by DWARF number */
-	__u32 known_registers, after_call;
+	dump_word known_registers, after_call;
 	struct {
 		__u64 address, size;
 	} parts[2];
@@ -173,4 +183,5 @@ struct sum_key {
 _Static_assert(sizeof(struct rule) == 8, "a cache entry is a rule and a tag in 16 bytes");
 _Static_assert(sizeof(struct record_header) == 24, "records have no padding");
 _Static_assert(sizeof(struct stack_record) == 64, "records have no padding");
-_Static_assert(sizeof(struct stack_dump) == 184, "records have no padding");
+_Static_assert(sizeof(struct stack_dump) == 8UL * DUMP_REGISTERS + 2 * sizeof(dump_word) + 40,
+	       "records have no padding");

@@ -170,12 +170,14 @@ static void print_section(const char *title, const struct check *checks)
 static void print_experiments(void)
 {
 	printf("\nExperiments\n");
-	for (const struct experiment *const *row = experiments; *row; row++)
-		print_check(&(struct check){
-			.name = (*row)->name,
-			.passes = (*row)->needs_bpf ? system_can_use_bpf : can_record_own,
-			.gives = (*row)->summary,
-		});
+	for (const struct experiment *const *row = experiments; *row; row++) {
+		g_autoptr(GError) error = NULL;
+		const bool works =
+			experiment_runs_here(*row, &error) &&
+			((*row)->needs_bpf ? system_can_use_bpf : can_record_own)(&error);
+
+		print_row((*row)->name, works, works ? (*row)->summary : error->message);
+	}
 }
 
 static void print_counters(void)

@@ -9,5 +9,7 @@ int command_fpe_guardian(int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
 
+	if (!MACHINE_IS_X86_64)
+		return EXIT_FAILURE;
 	return guardian_run(STDIN_FILENO, &error) ? EXIT_SUCCESS : report_error(error);
 }

@@ -1,35 +1,10 @@
 #include "symbolize/plt.h"
 
-#include "base/cursor.h"
 #include "symbolize/demangle.h"
+#include "symbolize/machine_code.h"
 #include "symbolize/sections.h"
 
 static const char *const stub_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt", NULL };
-
-static bool skip_bytes(struct cursor *code, const char *bytes)
-{
-	const size_t size = strlen(bytes);
-
-	return cursor_left(code) >= size && !memcmp(code->next, bytes, size) &&
-	       cursor_take(code, size);
-}
-
-/* Decodes "[endbr64] [bnd] jmp *SLOT(%rip)" at an offset into the section. */
-static bool slot_of_stub(const Elf_Data *data, uint64_t base, uint64_t offset, uint64_t *slot)
-{
-	struct cursor code = cursor_over(data->d_buf, data->d_size);
-
-	cursor_take(&code, offset);
-	skip_bytes(&code, "\xf3\x0f\x1e\xfa");
-	skip_bytes(&code, "\xf2");
-	if (!skip_bytes(&code, "\xff\x25"))
-		return false;
-
-	const int32_t distance = (int32_t)cursor_u32(&code);
-
-	*slot = base + (data->d_size - cursor_left(&code)) + (uint64_t)(int64_t)distance;
-	return !code.failed;
-}
 
 static const char *target_of_slot(const struct binary *binary, struct symbols *symbols,
 				  uint64_t slot, GStringChunk *strings)
@@ -38,7 +13,7 @@ static const char *target_of_slot(const struct binary *binary, struct symbols *s
 
 	if (!relocation_at(binary_elf(binary), slot, &relocation))
 		return NULL;
-	if (GELF_R_TYPE(relocation.entry.r_info) == R_X86_64_IRELATIVE) {
+	if (GELF_R_TYPE(relocation.entry.r_info) == MACHINE_IRELATIVE) {
 		const struct symbol *resolver =
 			symbols_find(symbols, (uint64_t)relocation.entry.r_addend);
 
@@ -58,22 +33,17 @@ const char *plt_name(const struct binary *binary, struct symbols *symbols, uint6
 	GElf_Shdr header;
 	Elf_Scn *section = section_of_code_at(elf, address, &header);
 
-	if (!section || !g_strv_contains(stub_sections, section_name(elf, &header) ?: ""))
+	if (!section)
 		return NULL;
 
-	const Elf_Data *data = elf_getdata(section, NULL);
+	const bool holds_stubs = g_strv_contains(stub_sections, section_name(elf, &header) ?: "");
+	uint64_t slots[MAX_STUB_SLOTS];
+	const size_t count = holds_stubs || MACHINE_HAS_STUBS_IN_TEXT
+				     ? machine_stub_slots(binary, header.sh_addr, address, slots)
+				     : 0;
 
-	if (!data || !data->d_buf)
-		return NULL;
-	/* Stubs take 8 or 16 bytes, and not every linker says which. */
-	for (uint64_t size = 8; size <= 16; size *= 2) {
-		uint64_t slot;
-
-		if (!slot_of_stub(data, header.sh_addr, (address - header.sh_addr) & ~(size - 1),
-				  &slot))
-			continue;
-
-		const char *target = target_of_slot(binary, symbols, slot, strings);
+	for (size_t i = 0; i < count; i++) {
+		const char *target = target_of_slot(binary, symbols, slots[i], strings);
 
 		if (target) {
 			g_autofree char *name = g_strconcat(target, "@plt", NULL);
@@ -81,5 +51,5 @@ const char *plt_name(const struct binary *binary, struct symbols *symbols, uint6
 			return g_string_chunk_insert_const(strings, name);
 		}
 	}
-	return "[plt]";
+	return holds_stubs ? "[plt]" : NULL;
 }

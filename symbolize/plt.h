@@ -1,4 +1,4 @@
-/* Names the stubs through which a binary calls other objects. x86-64 only. */
+/* Names the stubs through which a binary calls other objects. */
 #pragma once
 
 #include "symbolize/symbols.h"

@@ -1,9 +1,10 @@
 /* Walks a copied stack with libdw's call frame information. Addresses here are the process's. */
 #pragma once
 
+#include "symbolize/machine.h"
 #include "symbolize/unwind_table.h"
 
-/* x86-64's DWARF numbers. */
+/* x86-64's DWARF numbers, for its decoders and probes. */
 enum dwarf_register {
 	DWARF_RAX,
 	DWARF_RDX,
@@ -20,8 +21,8 @@ enum dwarf_register {
 };
 
 struct registers {
-	uint64_t value[DWARF_REGISTERS];
-	uint32_t known; /* a bit for each */
+	uint64_t value[REGISTER_COUNT];
+	uint64_t known; /* a bit for each */
 };
 
 struct stack_piece {
@@ -38,7 +39,7 @@ struct unwind_code {
 
 struct unwind_request {
 	struct registers registers;
-	bool after_call; /* rip is a return address, not an interrupted instruction */
+	bool after_call; /* the PC is a return address, not an interrupted instruction */
 	const struct stack_piece *pieces;
 	size_t piece_count;
 	/* Called once for each frame, with its address. False where no code is mapped. */

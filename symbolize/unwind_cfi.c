@@ -106,13 +106,21 @@ struct cfi_span cfi_find(struct cfi *cfi, uint64_t address)
 	return debug;
 }
 
+static struct location column_location(enum location_type type, uint64_t column, uint64_t offset)
+{
+	const unsigned number = register_of_column(column);
+
+	return number < REGISTER_COUNT ? location_at(type, number, (int64_t)offset)
+				       : (struct location){ 0 };
+}
+
 /* Reduces an operation that gives a register plus an offset. */
 static struct location register_location(const Dwarf_Op *op, enum location_type type)
 {
-	if (op->atom >= DW_OP_breg0 && op->atom < DW_OP_breg0 + DWARF_REGISTERS)
-		return location_at(type, op->atom - DW_OP_breg0, (int64_t)op->number);
-	if (op->atom == DW_OP_bregx && op->number < DWARF_REGISTERS)
-		return location_at(type, (unsigned)op->number, (int64_t)op->number2);
+	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+		return column_location(type, op->atom - DW_OP_breg0, op->number);
+	if (op->atom == DW_OP_bregx)
+		return column_location(type, op->number, op->number2);
 	return (struct location){ 0 };
 }
 
@@ -144,8 +152,8 @@ static struct location cfa_location(Dwarf_Frame *frame)
 /* libdw puts DW_OP_call_frame_cfa before an expression, and DW_OP_stack_value after a value. */
 static struct location reduce_register_rule(const Dwarf_Op *ops, size_t count, bool lasting)
 {
-	if (count == 1 && ops[0].atom == DW_OP_regx && ops[0].number < DWARF_REGISTERS)
-		return location_at(LOCATION_VALUE, (unsigned)ops[0].number, 0);
+	if (count == 1 && ops[0].atom == DW_OP_regx)
+		return column_location(LOCATION_VALUE, ops[0].number, 0);
 
 	const bool saved = ops[count - 1].atom != DW_OP_stack_value;
 	const enum location_type type = saved ? LOCATION_SAVED : LOCATION_VALUE;
@@ -162,19 +170,20 @@ static struct location reduce_register_rule(const Dwarf_Op *ops, size_t count, b
 }
 
 /* False where the register is undefined. */
-static bool read_register_rule(Dwarf_Frame *frame, int number, struct location *location)
+static bool read_register_rule(Dwarf_Frame *frame, int column, struct location *location)
 {
+	const unsigned number = register_of_column((uint64_t)column);
 	Dwarf_Op storage[3], *ops;
 	size_t count;
 
-	if (dwarf_frame_register(frame, number, storage, &ops, &count))
+	if (dwarf_frame_register(frame, column, storage, &ops, &count))
 		return true;
 	if (count)
 		*location = reduce_register_rule(ops, count, ops != storage);
 	/* libdw's defaults keep rax in rbx's place, so the ABI decides what needs no rule. */
-	else if (number < DWARF_REGISTERS && CALLEE_SAVED >> number & 1)
-		*location = location_at(LOCATION_VALUE, (unsigned)number, 0);
-	else if (number == DWARF_RSP)
+	else if (CALLEE_SAVED & REGISTER_BIT(number))
+		*location = location_at(LOCATION_VALUE, number, 0);
+	else if (number == REGISTER_SP)
 		*location = location_at(LOCATION_VALUE, BASE_CFA, 0);
 	return count || !ops;
 }
@@ -197,9 +206,16 @@ uint64_t cfi_rule(struct cfi *cfi, const struct cfi_span *span, uint64_t address
 	if (return_column < 0)
 		return span->end;
 	rule->cfa = cfa_location(frame);
-	for (int number = 0; number < DWARF_RIP; number++)
-		read_register_rule(frame, number, &rule->caller[number]);
-	if (read_register_rule(frame, return_column, &rule->caller[DWARF_RIP]))
+	/* A link register without a rule still holds the return address. The caller's is lost. */
+	const unsigned link = register_of_column((uint64_t)return_column);
+
+	for (unsigned number = 0; number < REGISTER_PC; number++)
+		if (number != link)
+			read_register_rule(frame, column_of_register(number),
+					   &rule->caller[number]);
+	if (link < REGISTER_PC)
+		rule->caller[REGISTER_PC] = location_at(LOCATION_VALUE, link, 0);
+	if (read_register_rule(frame, return_column, &rule->caller[REGISTER_PC]))
 		rule->type = is_signal ? RULE_INTERRUPTED : RULE_CALL;
 	else if (rule->cfa.type != LOCATION_UNKNOWN)
 		rule->type = RULE_OUTERMOST;

@@ -7,6 +7,9 @@ enum {
 	MAX_STEPS = 256
 };
 
+/* A frame pointer further up than a usual stack is large is taken for some other value. */
+#define MAX_GUESSED_FRAME (8U << 20)
+
 struct machine {
 	struct frame_state *frame;
 	uint64_t stack[MAX_OPERANDS];
@@ -48,10 +51,25 @@ bool frame_read_word(struct frame_state *frame, uint64_t address, uint64_t *valu
 
 static bool read_register(const struct frame_state *frame, uint64_t number, uint64_t *value)
 {
-	if (number >= DWARF_REGISTERS || !(frame->registers.known >> number & 1))
+	if (number >= REGISTER_COUNT || !(frame->registers.known >> number & 1))
 		return false;
 	*value = frame->registers.value[number];
 	return true;
+}
+
+bool frame_follow_record(struct frame_state *frame, struct registers *caller)
+{
+	const uint64_t record = frame->registers.value[REGISTER_FP];
+
+	frame->lacks_memory = false;
+	if (!(frame->registers.known & REGISTER_BIT(REGISTER_FP)) || record % WORD_SIZE ||
+	    record - frame->registers.value[REGISTER_SP] > MAX_GUESSED_FRAME)
+		return false;
+	caller->value[REGISTER_SP] = record + 2UL * WORD_SIZE;
+	caller->known =
+		REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP);
+	return frame_read_word(frame, record, &caller->value[REGISTER_FP]) &&
+	       frame_read_word(frame, record + WORD_SIZE, &caller->value[REGISTER_PC]);
 }
 
 static void push(struct machine *machine, uint64_t value)
@@ -123,7 +141,7 @@ static uint64_t register_plus(struct machine *machine, uint64_t number, uint64_t
 {
 	uint64_t value = 0;
 
-	machine->failed |= !read_register(machine->frame, number, &value);
+	machine->failed |= !read_register(machine->frame, register_of_column(number), &value);
 	return value + offset;
 }
 

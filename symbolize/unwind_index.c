@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "base/cursor.h"
+#include "symbolize/machine.h"
 
 /* libdw allocates by register number and copies that for each remembered state. */
 enum {
@@ -101,6 +102,7 @@ static const char *operands_of(uint8_t opcode)
 		[DW_CFA_val_offset] = "rn",
 		[DW_CFA_val_offset_sf] = "rn",
 		[DW_CFA_val_expression] = "rb",
+		[DW_CFA_AARCH64_negate_ra_state] = MACHINE_ELF == EM_AARCH64 ? "" : NULL,
 		[DW_CFA_GNU_args_size] = "n",
 		[DW_CFA_GNU_negative_offset_extended] = "rn",
 	};

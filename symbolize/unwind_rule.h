@@ -5,9 +5,8 @@
 
 #include "symbolize/unwind.h"
 
-/* A base beside the registers: the frame's address, which is the caller's rsp. */
-#define BASE_CFA DWARF_REGISTERS
-#define CALLEE_SAVED (1U << DWARF_RBX | 1U << DWARF_RBP | 0xfU << (DWARF_R8 + 4))
+/* A base beside the registers: the frame's address, which is the caller's stack pointer. */
+#define BASE_CFA REGISTER_COUNT
 #define WORD_SIZE 8
 
 enum location_type {
@@ -29,7 +28,7 @@ struct location {
 enum rule_type {
 	RULE_NONE,
 	RULE_CALL,
-	RULE_SIGNAL,	  /* the kernel's frame, with a ucontext_t at rsp */
+	RULE_SIGNAL,	  /* the kernel's frame, with a ucontext_t */
 	RULE_INTERRUPTED, /* any other frame whose caller made no call */
 	RULE_CLONE,	  /* RULE_OUTERMOST where rax is 0, else RULE_CALL */
 	RULE_OUTERMOST,
@@ -37,7 +36,7 @@ enum rule_type {
 
 struct unwind_rule {
 	uint64_t type; /* an enum rule_type, widened to leave no padding */
-	struct location cfa, caller[DWARF_REGISTERS];
+	struct location cfa, caller[REGISTER_COUNT];
 };
 
 /* Unknown if the offset does not fit. */

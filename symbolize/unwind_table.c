@@ -1,16 +1,14 @@
 #include "symbolize/unwind_table.h"
 
+#include "symbolize/machine_code.h"
 #include "symbolize/thread_entries.h"
 #include "symbolize/unwind_cfi.h"
 #include "symbolize/unwind_row.h"
 #include "symbolize/x86_infer.h"
-#include "symbolize/x86_landmarks.h"
 
 enum {
 	CACHE_BITS = 12,
 	MAX_DISTINCT_RULES = 1024,
-	/* Instructions to follow for one rule, and for one gap's rows. */
-	INFERENCE_BUDGET = 16384,
 	/* Instructions can only be told apart from a gap's start. */
 	MAX_SWEEP = 256 << 10,
 };
@@ -46,7 +44,7 @@ static guint hash_rule(const void *key)
 	const struct unwind_rule *rule = key;
 	guint hash = (guint)rule->cfa.offset;
 
-	for (size_t i = 0; i < DWARF_REGISTERS; i++)
+	for (size_t i = 0; i < REGISTER_COUNT; i++)
 		hash = hash * 31 + (guint)rule->caller[i].offset;
 	return hash;
 }
@@ -70,13 +68,13 @@ static bool find_span(struct unwind_table *table, uint64_t address, struct cfi_s
 	span->start = MAX(span->start, start);
 	span->end = MIN(span->end, end);
 	/* Assembly often has .cfi_startproc and .cfi_endproc with nothing between them. */
-	if (span->constant && x86_opens_frame(&table->code, span->start)) {
+	if (span->constant && machine_opens_frame(&table->code, span->start)) {
 		struct unwind_rule rule;
 
 		cfi_rule(table->cfi, span, address, &rule);
 		span->described = rule.type != RULE_CALL ||
-				  !location_equal(rule.cfa, location_at(LOCATION_VALUE, DWARF_RSP,
-									WORD_SIZE));
+				  !location_equal(rule.cfa, location_at(LOCATION_VALUE, REGISTER_SP,
+									CALL_BYTES_PUSHED));
 	}
 	return true;
 }
@@ -90,14 +88,14 @@ struct unwind_table *unwind_table_create(struct binary *binary)
 	table->binary = binary;
 	table->code.binary = binary;
 	table->rules = g_hash_table_new_full(hash_rule, rules_equal, g_free, NULL);
-	if (!gelf_getehdr(binary_elf(binary), &header) || header.e_machine != EM_X86_64 ||
+	if (!gelf_getehdr(binary_elf(binary), &header) || header.e_machine != MACHINE_ELF ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
 	    binary_changed(binary))
 		return table;
 	table->cfi = cfi_create(binary);
 	if (header.e_entry && find_span(table, header.e_entry, &span) && !span.described) {
 		table->entry = header.e_entry;
-		table->entry_end = x86_entry_end(&table->code, &span, header.e_entry);
+		table->entry_end = machine_entry_end(&table->code, &span, header.e_entry);
 	}
 	/* Of the C libraries, only musl leaves a program's entry point undescribed. */
 	if (table->entry || binary_is_go(binary))
@@ -125,7 +123,7 @@ static bool in_entry(const struct unwind_table *table, uint64_t address)
 static bool find_landmark(const struct unwind_table *table, uint64_t start, uint64_t end,
 			  struct landmark *landmark)
 {
-	bool found = x86_find_landmark(table->binary, start, end, landmark);
+	bool found = landmark_find(table->binary, start, end, landmark);
 
 	for (guint i = 0; start < end && table->thread_entries && i < table->thread_entries->len;
 	     i++) {
@@ -143,7 +141,6 @@ static bool find_landmark(const struct unwind_table *table, uint64_t start, uint
 static void compute_rule(struct unwind_table *table, uint64_t address, bool in_call,
 			 struct unwind_rule *rule)
 {
-	unsigned budget = INFERENCE_BUDGET;
 	struct landmark landmark;
 	struct cfi_span span;
 
@@ -156,8 +153,8 @@ static void compute_rule(struct unwind_table *table, uint64_t address, bool in_c
 		cfi_rule(table->cfi, &span, address, rule);
 	else if (in_entry(table, address))
 		*rule = outermost_rule;
-	else if (!in_call || x86_call_returns(&table->code, address + 1))
-		x86_infer_rule(&table->code, &span, address + in_call, &budget, rule);
+	else
+		machine_infer_rule(&table->code, &span, address, in_call, rule);
 }
 
 const struct unwind_rule *unwind_table_rule(struct unwind_table *table, uint64_t address,
@@ -221,7 +218,7 @@ static uint64_t skip_zeros(struct unwind_table *table, uint64_t address, uint64_
 static void write_inferred_rows(struct unwind_table *table, const struct cfi_span *span,
 				uint64_t start, uint64_t end, struct row_writer *writer)
 {
-	unsigned budget = INFERENCE_BUDGET;
+	unsigned budget = X86_INFERENCE_BUDGET;
 	uint64_t address = skip_zeros(table, span->start, start, end, writer);
 	struct unwind_rule rule = no_rule;
 	bool stale = true;

@@ -2,10 +2,7 @@
 
 #include "base/cursor.h"
 
-enum {
-	MAX_INSTRUCTION = 15,
-	LOOK_BEHIND = 64
-};
+#define MAX_INSTRUCTION 15
 
 /*
  * What follows each opcode. m: ModRM; b, w: an immediate of 1 or 2 bytes; z: of 2 or 4, by operand
@@ -44,31 +41,6 @@ static const char two_byte_forms[] = "mmmmx.....x.xm.B"
 				     "mmmmmmmmmmmmmmmm"
 				     "mmmmmmmmmmmmmmmm"
 				     "mmmmmmmmmmmmmmmm";
-
-static struct cursor code_at(struct code_reader *reader, uint64_t address, size_t wanted)
-{
-	if (address - reader->start >= reader->size ||
-	    reader->size - (address - reader->start) < wanted) {
-		uint64_t start, end;
-
-		if (!binary_code_extent(reader->binary, address, &start, &end) || address < start)
-			return cursor_over(reader->bytes, 0);
-		reader->start = address - MIN(address - start, LOOK_BEHIND);
-		reader->size = binary_read_code(reader->binary, reader->start, reader->bytes,
-						sizeof(reader->bytes));
-	}
-
-	const size_t skipped = MIN(address - reader->start, reader->size);
-
-	return cursor_over(reader->bytes + skipped, MIN(wanted, reader->size - skipped));
-}
-
-bool code_matches(struct code_reader *reader, uint64_t address, const void *bytes, size_t size)
-{
-	const struct cursor code = code_at(reader, address, size);
-
-	return cursor_left(&code) == size && !memcmp(code.next, bytes, size);
-}
 
 static int64_t read_signed(struct cursor *code, unsigned size)
 {
@@ -293,7 +265,7 @@ static struct x86_instruction classify(const struct x86_encoding *encoding)
 struct x86_instruction x86_decode_fully(struct code_reader *reader, uint64_t address,
 					struct x86_encoding *encoding)
 {
-	struct cursor code = code_at(reader, address, MAX_INSTRUCTION);
+	struct cursor code = code_reader_at(reader, address, MAX_INSTRUCTION);
 	const uint8_t *first = code.next;
 
 	*encoding = (struct x86_encoding){ 0 };

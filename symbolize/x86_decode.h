@@ -1,6 +1,7 @@
 /* Decodes x86-64 code as far as unwinding needs: lengths, control flow and moves of the stack. */
 #pragma once
 
+#include "symbolize/code_reader.h"
 #include "symbolize/unwind.h"
 
 enum x86_operation {
@@ -33,15 +34,6 @@ struct x86_instruction {
 	int64_t offset;
 };
 
-/* A window on a binary's code. Set `binary` and zero the rest. */
-struct code_reader {
-	const struct binary *binary;
-	uint64_t start;
-	size_t size;
-	uint8_t bytes[4096];
-};
-
-bool code_matches(struct code_reader *reader, uint64_t address, const void *bytes, size_t size);
 struct x86_instruction x86_decode(struct code_reader *reader, uint64_t address);
 
 enum {

@@ -8,6 +8,9 @@
 #include "symbolize/unwind_rule.h"
 #include "symbolize/x86_decode.h"
 
+/* Instructions to follow for one rule, and for one gap's rows. */
+#define X86_INFERENCE_BUDGET 16384
+
 /* The rule at an instruction in `span`. Each instruction followed is taken from `budget`. */
 void x86_infer_rule(struct code_reader *code, const struct cfi_span *span, uint64_t address,
 		    unsigned *budget, struct unwind_rule *rule);

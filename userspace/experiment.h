@@ -16,6 +16,7 @@ struct experiment {
 	const char *name;
 	const char *argument; /* for help, such as "[=cpu-clock|cycles]" */
 	const char *summary;
+	bool is_portable; /* it also runs on other machines than x86-64 */
 	bool needs_bpf;
 	bool has_probes;    /* where it has BPF, it may send records at a high rate */
 	bool needs_samples; /* it brings the cpu experiment along */
@@ -38,6 +39,9 @@ struct experiment {
 	void (*finish)(void *state);
 	void (*destroy)(void *state);
 };
+
+/* False for one that this machine cannot run. */
+bool experiment_runs_here(const struct experiment *experiment, GError **error);
 
 /* Ends with NULL. */
 extern const struct experiment *const experiments[];

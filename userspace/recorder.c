@@ -263,7 +263,9 @@ void recorder_publish_tally(struct recorder *recorder)
 		[CUT_TOO_DEEP] = ("deeper than " G_STRINGIFY(MAX_USER_FRAMES) " frames"),
 		[CUT_COPY_ENDED] = recorder_has_bpf(recorder)
 					   ? "not copied whole, before their rules were loaded"
-					   : "larger than --stack-size, which --sudo lifts",
+				   : MACHINE_IS_X86_64
+					   ? "larger than --stack-size, which --sudo lifts"
+					   : "larger than --stack-size",
 		[CUT_NO_RULE] = "in code without unwind information",
 		[CUT_NO_ROOM] = "taken while the ring was full",
 		[CUT_STALE_RULES] = "in code that had just been replaced",

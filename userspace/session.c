@@ -59,6 +59,8 @@ static bool add_recorders(struct agent *agent, GError **error)
 	for (guint i = 0; i < choices->len; i++) {
 		struct choice *choice = &g_array_index(choices, struct choice, i);
 
+		if (!experiment_runs_here(choice->experiment, error))
+			return false;
 		agent->recorders[agent->recorder_count++] =
 			(struct recorder){ .agent = agent,
 					   .experiment = choice->experiment,

@@ -103,6 +103,7 @@ static bool open_events(struct perf_events *events, struct perf_event_attr *attr
 static struct perf_event_attr completed(struct perf_event_attr attr)
 {
 	attr.size = sizeof(attr);
+	attr.sig_data = 0; /* it is perfk's own note, which kernels before 5.13 would refuse */
 	attr.disabled = true;
 	attr.use_clockid = true;
 	attr.clockid = CLOCK_MONOTONIC;

@@ -1,8 +1,8 @@
 #include "userspace/capture/perf_records.h"
 
 #include "base/cursor.h"
+#include "userspace/capture/sampled_registers.h"
 #include "userspace/capture/task_records.h"
-#include "userspace/capture/x86_64.h"
 
 #define ORIGIN_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
@@ -79,7 +79,7 @@ static const void *read_user_state(struct cursor *in, struct stack_record *recor
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(sampled_registers); i++) {
 		dump->registers[sampled_registers[i].dwarf] = cursor_u64(in);
-		dump->known_registers |= 1U << sampled_registers[i].dwarf;
+		dump->known_registers |= REGISTER_BIT(sampled_registers[i].dwarf);
 	}
 
 	const uint64_t room = cursor_u64(in);
@@ -87,7 +87,7 @@ static const void *read_user_state(struct cursor *in, struct stack_record *recor
 	const uint64_t filled = room ? cursor_u64(in) : 0;
 
 	record->end = abi == PERF_SAMPLE_REGS_ABI_64 ? STACK_DUMPED : STACK_FOREIGN;
-	dump->parts[0].address = dump->registers[SAMPLED_SP];
+	dump->parts[0].address = dump->registers[REGISTER_SP];
 	dump->parts[0].size = MIN(filled, room);
 	return bytes;
 }
@@ -149,7 +149,7 @@ static void translate_sample(const struct perf_event_header *raw, struct cursor 
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
 		record.kernel_count = read_kernel_frames(in, frames);
 		bytes = read_user_state(in, &record, &dump);
-		record.stopped_at = dump.registers[SAMPLED_PC];
+		record.stopped_at = dump.registers[REGISTER_PC];
 	} else if ((raw->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
 		record.kernel_count = 1;
 	}

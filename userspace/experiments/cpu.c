@@ -201,6 +201,7 @@ const struct experiment cpu_experiment = {
 	.name = "cpu",
 	.argument = "[=cpu-clock|cycles]",
 	.summary = "where the CPU time goes, from samples of whole call stacks",
+	.is_portable = true,
 	.create = cpu_create,
 	.start = cpu_start,
 	.handle = cpu_handle,

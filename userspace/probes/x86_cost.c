@@ -16,10 +16,21 @@
 /* The kernel emulates a push, and steps over a return. */
 void perfk_emulated_probe(void);
 void perfk_stepped_probe(void);
+#if defined(__x86_64__)
 __asm__(".pushsection .text\n"
 	"perfk_emulated_probe: push %rbx; pop %rbx; ret\n"
 	"perfk_stepped_probe: ret\n"
 	".popsection");
+#else
+/* No probe is ever set here. */
+void perfk_emulated_probe(void)
+{
+}
+
+void perfk_stepped_probe(void)
+{
+}
+#endif
 
 struct own_code {
 	uint64_t address, offset;

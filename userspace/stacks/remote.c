@@ -3,11 +3,10 @@
 #include <sys/uio.h>
 
 #include "userspace/capture/clock.h"
-#include "userspace/capture/x86_64.h"
 
 static void append_dump(GByteArray *record, const struct remote_stack *stack)
 {
-	const uint64_t start = (stack->registers.value[SAMPLED_SP] - RED_ZONE_BYTES) & -PAGE_BYTES;
+	const uint64_t start = (stack->registers.value[REGISTER_SP] - RED_ZONE_BYTES) & -PAGE_BYTES;
 	const uint64_t wanted =
 		stack->top > start ? (stack->top - start) / PAGE_BYTES + 1 : DUMP_PAGES;
 	const size_t pages = MIN(wanted, DUMP_PAGES), at = record->len;
@@ -39,7 +38,7 @@ GByteArray *remote_stack_record(const struct remote_stack *stack, bool walk)
 			    .tid = stack->tid,
 			    .time = record_clock() },
 		.key = stack->key,
-		.stopped_at = stack->registers.value[SAMPLED_PC],
+		.stopped_at = stack->registers.value[REGISTER_PC],
 		.kernel_count = walk ? MIN(stack->kernel_count, MAX_KERNEL_FRAMES) : 0,
 		.end = walk ? STACK_DUMPED : STACK_NOT_WALKED,
 	};

@@ -5,7 +5,7 @@
 
 #define MAX_PIECES DUMP_PAGES
 
-_Static_assert(DUMP_REGISTERS == DWARF_REGISTERS, "dumps hold the unwinder's registers");
+_Static_assert(DUMP_REGISTERS == REGISTER_COUNT, "dumps hold the unwinder's registers");
 
 struct process_stacks {
 	struct code *jit;

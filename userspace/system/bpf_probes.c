@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "base/fd.h"
+#include "symbolize/machine.h"
 #include "userspace/system/probe.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -94,6 +95,9 @@ static bool probe_bpf(GError **error)
 	const size_t count = G_N_ELEMENTS(read_kernel);
 	struct utsname names = { 0 };
 
+	if (!MACHINE_IS_X86_64)
+		return fail(error,
+			    "perfk has BPF programs for x86-64 only, and this is " MACHINE_NAME);
 	/* This comes first: without rights, libbpf's probes claim that every helper exists. */
 	if (!loads(read_kernel + count - 2, 2))
 		return explain_refusal(error);

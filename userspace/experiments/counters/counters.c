@@ -188,6 +188,7 @@ const struct experiment counters_experiment = {
 	.name = "counters",
 	.argument = "[=[total|sample|overflow,]EVENT[/PERIOD],...]",
 	.summary = "hardware and software events, by call path or by thread",
+	.is_portable = true,
 	.create = counters_create,
 	.start = counters_start,
 	.handle = counters_handle,

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/fd.h"
+#include "symbolize/machine.h"
 #include "userspace/system.h"
 #include "userspace/system/probe.h"
 
@@ -19,10 +20,10 @@ enum {
 #define IN_KERNEL_ONLY \
 	(BIT(PERF_COUNT_SW_CONTEXT_SWITCHES) | BIT(PERF_COUNT_SW_CPU_MIGRATIONS) | \
 	 BIT(PERF_COUNT_SW_CGROUP_SWITCHES))
-/* Those that x86-64 never raises. */
+#define FIXED_UP (BIT(PERF_COUNT_SW_ALIGNMENT_FAULTS) | BIT(PERF_COUNT_SW_EMULATION_FAULTS))
 #define NEVER_RAISED \
-	(BIT(PERF_COUNT_SW_ALIGNMENT_FAULTS) | BIT(PERF_COUNT_SW_EMULATION_FAULTS) | \
-	 BIT(PERF_COUNT_SW_DUMMY) | BIT(PERF_COUNT_SW_BPF_OUTPUT))
+	((MACHINE_IS_X86_64 ? FIXED_UP : 0) | BIT(PERF_COUNT_SW_DUMMY) | \
+	 BIT(PERF_COUNT_SW_BPF_OUTPUT))
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t events)
 {
@@ -111,7 +112,7 @@ static bool event_counts(const struct perf_event_attr *attr, GError **error)
 	const bool in_kernel_only = is_software(attr, IN_KERNEL_ONLY);
 
 	if (is_software(attr, NEVER_RAISED))
-		return fail(error, "the kernel never raises this event on x86-64");
+		return fail(error, "the kernel never raises this event on " MACHINE_NAME);
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		return fail(error, "it is a tracepoint, not a counter");
 	if (attr->type != PERF_TYPE_SOFTWARE && !hardware_counts(error))

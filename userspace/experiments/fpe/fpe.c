@@ -1,4 +1,5 @@
 /* The fpe experiment: floating-point exceptions, from sticky flags or from traps. */
+#include "symbolize/machine.h"
 #include "userspace/experiments/fpe/findings.h"
 #include "userspace/experiments/fpe/mode.h"
 #include "userspace/experiments/table.h"
@@ -16,7 +17,7 @@ static void *fpe_create(struct recorder *recorder, const char *argument, GError 
 	if (!fpe_settings_parse(argument, &settings, error))
 		return NULL;
 
-	struct fpe fpe = { settings.trap ? &fpe_trap_mode : &fpe_flag_mode };
+	struct fpe fpe = { MACHINE_IS_X86_64 && settings.trap ? &fpe_trap_mode : &fpe_flag_mode };
 
 	fpe.source = fpe.mode->create(recorder, &settings, error);
 	if (!fpe.source)

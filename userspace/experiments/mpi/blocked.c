@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "base/mpi_names.h"
-#include "userspace/capture/x86_64.h"
 #include "userspace/experiments/mpi/thread_state.h"
 #include "userspace/experiments/mpi/x86_arguments.h"
 #include "userspace/process/procfs.h"
@@ -187,7 +186,7 @@ static void read_message(const struct mpi_process *process, const struct recover
 static bool read_caller(struct inspection *inspection, const struct registers *caller,
 			struct snapshot_record *record)
 {
-	const uint64_t address = caller->value[SAMPLED_PC] - 1;
+	const uint64_t address = caller->value[REGISTER_PC] - 1;
 	struct recovered_call call;
 	struct unwind_code code;
 	uint64_t start, end;
@@ -215,7 +214,7 @@ static void post_snapshot(struct inspection *inspection, pid_t tid,
 			  const struct thread_state *state)
 {
 	const pid_t pid = inspection->process->pid;
-	const uint64_t sp = state->registers.value[SAMPLED_SP];
+	const uint64_t sp = state->registers.value[REGISTER_SP];
 	g_autofree uint8_t *live = g_malloc(LIVE_STACK_BYTES);
 	const struct stack_piece pieces[] = {
 		{ sp, state->stack, state->size },
@@ -245,7 +244,7 @@ static void post_snapshot(struct inspection *inspection, pid_t tid,
 			continue;
 		if (!steady) {
 			stack.registers = states[i];
-			stack.registers.value[SAMPLED_PC] = frames[i];
+			stack.registers.value[REGISTER_PC] = frames[i];
 			steady = true;
 		}
 		if (i + 1 < unwound.count && !unwound.guessed)

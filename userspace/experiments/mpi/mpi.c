@@ -119,7 +119,8 @@ static void *mpi_create(struct recorder *recorder, const char *argument, GError 
 	if (!recorder_has_bpf(recorder))
 		recorder_notice(recorder,
 				"without BPF, the time in MPI is estimated from samples, and "
-				"calls and bytes are missing; --sudo gets them");
+				"calls and bytes are missing%s",
+				MACHINE_IS_X86_64 ? "; --sudo gets them" : "");
 	else if (!prepare(mpi, error))
 		g_clear_pointer(&mpi, mpi_destroy);
 	return mpi;
@@ -240,6 +241,7 @@ const struct experiment mpi_experiment = {
 	.has_probes = true,
 	.flow_loss_counters = 1 << COUNTER_LOST_RECORDS | 1 << COUNTER_NO_THREAD_STATE,
 	.needs_samples = true,
+	.is_portable = true,
 	.create = mpi_create,
 	.start = mpi_start,
 	.handle = mpi_handle,

@@ -10,7 +10,7 @@
 
 #include "base/fd.h"
 #include "bpf/records.h"
-#include "userspace/capture/x86_64.h"
+#include "userspace/capture/sampled_registers.h"
 #include "userspace/process/procfs.h"
 
 #define PERIOD_NS 1003010
@@ -47,9 +47,9 @@ static bool read_sleeping(int directory, struct thread_state *state)
 
 	if (count < 3)
 		return false;
-	state->registers.value[SAMPLED_SP] = g_ascii_strtoull(words[count - 2], NULL, 0);
-	state->registers.value[SAMPLED_PC] = g_ascii_strtoull(words[count - 1], NULL, 0);
-	state->registers.known = 1U << SAMPLED_SP | 1U << SAMPLED_PC;
+	state->registers.value[REGISTER_SP] = g_ascii_strtoull(words[count - 2], NULL, 0);
+	state->registers.value[REGISTER_PC] = g_ascii_strtoull(words[count - 1], NULL, 0);
+	state->registers.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
 	state->size = 0;
 	state->sleeps = true;
 	return true;
@@ -64,7 +64,7 @@ static bool take_sample(const struct sample *sample, struct thread_state *state)
 	state->registers.known = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(sampled_registers); i++) {
 		state->registers.value[sampled_registers[i].dwarf] = sample->registers[i];
-		state->registers.known |= 1U << sampled_registers[i].dwarf;
+		state->registers.known |= REGISTER_BIT(sampled_registers[i].dwarf);
 	}
 	state->size = MIN(sample->filled, sizeof(state->stack));
 	memcpy(state->stack, sample->stack, state->size);
