@@ -51,6 +51,7 @@ struct bpf_task_work {
 
 struct gate_visit {
 	struct bpf_task_work work;
+	__u64 asked_at; /* 0 until the request is sent */
 	__u64 type;
 };
 
@@ -60,10 +61,10 @@ extern int bpf_task_work_schedule_resume(struct task_struct *task, struct bpf_ta
 					 int (*callback)(struct bpf_map *map, void *key,
 							 void *value)) __ksym __weak;
 
-/* By thread. */
+/* Two for each thread, since one that runs cannot be scheduled again. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 4096);
+	__uint(max_entries, 16384);
 	__type(key, __u32);
 	__type(value, struct gate_visit);
 } gate_visits SEC(".maps");
@@ -98,18 +99,32 @@ static __always_inline bool find_waiter(struct target *target)
 	       (!target->process->held || target->task->in_execve);
 }
 
-static __always_inline void wait_at_gate(const struct target *target, __u16 type)
+static __always_inline void give_up(__u64 asked_at)
+{
+	if (abandoned_at < asked_at)
+		abandoned_at = asked_at;
+	__sync_fetch_and_add(&timeouts, 1);
+}
+
+/* The time of the request, or 0 if waiting is of no use. */
+static __always_inline __u64 ask(const struct target *target, __u16 type)
 {
 	struct record_header request;
 
 	fill_header(&request, target, type, bpf_ktime_get_ns());
 	if (!bpf_ringbuf_output(&pk_ring, &request, sizeof(request), BPF_RB_FORCE_WAKEUP) &&
-	    handled_until >= abandoned_at) {
-		if (hold_thread(target->pid, request.time, request.time))
-			return;
-		abandoned_at = request.time;
-	}
-	__sync_fetch_and_add(&timeouts, 1);
+	    handled_until >= abandoned_at)
+		return request.time;
+	give_up(0);
+	return 0;
+}
+
+static __always_inline void wait_here(const struct target *target)
+{
+	const __u64 asked_at = ask(target, RECORD_GATE);
+
+	if (asked_at && !hold_thread(target->pid, asked_at, asked_at))
+		give_up(asked_at);
 }
 
 static __always_inline bool waits_at(const struct file *file)
@@ -121,29 +136,53 @@ static __always_inline bool waits_at(const struct file *file)
 	return waits ? *waits : waits_at_new_files;
 }
 
-static int wait_on_return(struct bpf_map *map, void *key, void *visit)
-{
-	struct target target = {};
+static int wait_on_return(struct bpf_map *map, void *key, void *value);
 
-	if (find_waiter(&target))
-		wait_at_gate(&target, ((struct gate_visit *)visit)->type);
-	return 0;
-}
-
-static __always_inline void send_to_gate(struct task_struct *task, __u16 type)
+static __always_inline void schedule_visit(__u32 key, __u16 type, __u64 asked_at)
 {
-	const __u32 key = task->pid;
 	const struct gate_visit empty = {};
 
-	bpf_map_update_elem(&gate_visits, &key, &empty, BPF_NOEXIST);
+	if (!bpf_map_lookup_elem(&gate_visits, &key))
+		bpf_map_update_elem(&gate_visits, &key, &empty, BPF_NOEXIST);
 
 	struct gate_visit *visit = bpf_map_lookup_elem(&gate_visits, &key);
 
-	if (visit)
+	if (visit) {
 		visit->type = type;
-	if (!visit ||
-	    bpf_task_work_schedule_resume(task, &visit->work, &gate_visits, wait_on_return))
-		__sync_fetch_and_add(&timeouts, 1);
+		visit->asked_at = asked_at;
+	}
+	if (!visit || bpf_task_work_schedule_resume(bpf_get_current_task_btf(), &visit->work,
+						    &gate_visits, wait_on_return))
+		give_up(0);
+}
+
+static long has_passed(__u32 turn, const __u64 *time)
+{
+	return bpf_ktime_get_ns() > *time;
+}
+
+/* Waits briefly and comes again. In between, the kernel may reschedule with no lock held. */
+static int wait_on_return(struct bpf_map *map, void *key, void *value)
+{
+	const struct gate_visit *visit = value;
+	struct target target = {};
+	__u64 asked_at = visit->asked_at;
+
+	if (!asked_at && find_waiter(&target))
+		asked_at = ask(&target, visit->type);
+	if (may_go_on(0, asked_at))
+		return 0;
+
+	__u64 next = bpf_ktime_get_ns() + YIELD_INTERVAL_NS;
+
+	if (next > asked_at + LONGEST_HOLD_NS) {
+		give_up(asked_at);
+		return 0;
+	}
+	/* First, since an interrupt has to complete it. */
+	schedule_visit(*(const __u32 *)key ^ 1, visit->type, asked_at);
+	bpf_loop(MOST_LOOP_TURNS, has_passed, &next, 0);
+	return 0;
 }
 
 static __always_inline struct file *open_file(struct task_struct *task, __u32 fd)
@@ -188,10 +227,10 @@ int BPF_PROG(wait_after_call, struct pt_regs___kernel *regs, long result)
 	const struct mm_struct___with_program *mm = (const void *)task->mm;
 
 	if (forked && is_new_process(task))
-		send_to_gate(task, RECORD_GATE_IN_CHILD);
+		schedule_visit(task->pid * 2, RECORD_GATE_IN_CHILD, 0);
 	else if ((began && (waits_at_new_files || waits_at(mm->exe_file))) ||
 		 (mapped && waits_at(open_file(task, regs->r8))))
-		send_to_gate(task, RECORD_GATE);
+		schedule_visit(task->pid * 2, RECORD_GATE, 0);
 	return 0;
 }
 
@@ -206,7 +245,7 @@ int BPF_PROG(wait_at_file, struct file *file, unsigned long asked, unsigned long
 		saw_mapping = true;
 	if (file && protection & PROT_WRITE && !(flags & MAP_SHARED) &&
 	    flags & (MAP_FIXED | MAP_FIXED_NOREPLACE) && find_waiter(&target) && waits_at(file))
-		wait_at_gate(&target, RECORD_GATE);
+		wait_here(&target);
 	return 0;
 }
 
@@ -217,6 +256,6 @@ int wait_at_start(void *context)
 
 	keep_own_stack(context);
 	if (find_waiter(&target))
-		wait_at_gate(&target, RECORD_GATE);
+		wait_here(&target);
 	return 0;
 }
