@@ -5,21 +5,18 @@
 #include <sys/syscall.h>
 
 #include "base/fd.h"
+#include "userspace/probes/keepers.h"
 
 /* Of Linux 6.6, and missing from older headers. */
 #define ATTACH_UPROBE_MULTI ((enum bpf_attach_type)48)
 #define UPROBE_PMU_TYPE "/sys/bus/event_source/devices/uprobe/type"
 #define SEMAPHORE_SHIFT 32 /* the PMU's format/ref_ctr_offset */
-#define CLOSING_THREADS 128
 
 struct multi_link_attributes {
 	uint32_t program, target, attach_type, flags;
 	uint64_t path, offsets, counter_offsets, cookies;
 	uint32_t count, probe_flags, pid, unused;
 };
-
-static GThreadPool *closers;
-G_LOCK_DEFINE_STATIC(closers);
 
 static int create_multi_link(const struct link_request *request, const char *path)
 {
@@ -124,7 +121,7 @@ static bool add_single_links(GArray *links, const struct link_request *request, 
 	return true;
 }
 
-GArray *links_attach(const struct link_request *request, GError **error)
+GArray *links_open(const struct link_request *request, GError **error)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", request->file);
 	GArray *links = g_array_new(false, false, sizeof(int));
@@ -132,31 +129,39 @@ GArray *links_attach(const struct link_request *request, GError **error)
 	if (links_are_quick() ? add_link(links, create_multi_link(request, path), error)
 			      : add_single_links(links, request, path, error))
 		return links;
-	links_detach(links);
+	for (guint i = 0; i < links->len; i++)
+		close(g_array_index(links, int, i));
+	g_array_unref(links);
 	return NULL;
 }
 
-static void close_link(void *link_plus_one, void *unused)
+GArray *links_attach(const struct link_request *request, GError **error)
 {
-	close(GPOINTER_TO_INT(link_plus_one) - 1);
+	g_autoptr(GArray) opened = links_open(request, error);
+	GArray *links = opened ? g_array_new(false, false, sizeof(guint)) : NULL;
+
+	for (guint i = 0; opened && i < opened->len; i++) {
+		const int link = g_array_index(opened, int, i);
+		const guint ticket = links ? keepers_take(link, error) : 0;
+
+		if (ticket)
+			g_array_append_val(links, ticket);
+		else if (links)
+			g_clear_pointer(&links, links_detach);
+		else
+			close(link);
+	}
+	return links;
 }
 
 void links_detach(GArray *links)
 {
-	G_LOCK(closers);
-	if (!closers)
-		closers = g_thread_pool_new(close_link, NULL, CLOSING_THREADS, false, NULL);
 	for (guint i = 0; i < links->len; i++)
-		g_thread_pool_push(closers, GINT_TO_POINTER(g_array_index(links, int, i) + 1),
-				   NULL);
-	G_UNLOCK(closers);
+		keepers_close(g_array_index(links, guint, i));
 	g_array_unref(links);
 }
 
 void links_await_detachment(void)
 {
-	G_LOCK(closers);
-	if (closers)
-		g_thread_pool_free(g_steal_pointer(&closers), false, true);
-	G_UNLOCK(closers);
+	keepers_await_closing();
 }

@@ -27,6 +27,8 @@ void links_prepare_program(struct bpf_program *program);
 int links_load_empty_program(void);
 
 /* An array of descriptors that hold the probes. */
+GArray *links_open(const struct link_request *request, GError **error);
+/* Likewise, but other threads keep the descriptors: see keepers.h. */
 GArray *links_attach(const struct link_request *request, GError **error);
 
 /* Takes the array over. Each close waits for the kernel, so they run in parallel, later. */

@@ -26,7 +26,7 @@ static void probe_function(int program, int file, const struct binary *binary, c
 		offsets[i] = binary_offset_of(binary,
 					      g_array_index(sites, struct probe_site, i).address);
 
-	g_autoptr(GArray) links = links_attach(
+	g_autoptr(GArray) links = links_open(
 		&(struct link_request){ program, file, getpid(), offsets, cookies, sites->len },
 		NULL);
 
