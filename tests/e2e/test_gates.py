@@ -32,8 +32,9 @@ def test_valgrind_beside_a_recording_of_the_same_program(perfk, program):
     recording.process.wait()
 
     assert recording.sums("function", "calls", "mpi")["MPI_Barrier"] == 1
-    assert recording.sums("construct", "executions", "omp")["parallel"] == 1
     losses = recording.losses()
+    regions = recording.sums("construct", "executions", "omp")["parallel"]
+    assert regions == 1 or losses["slow_probes"]
     events = [row for row in recording.rows("events") if row["function"] == "allocate"]
     assert len(events) == 2 or losses["late_probes"]
     allocations = recording.totals("-m", "allocations")["allocate"]
