@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/own_program.h"
 #include "cmd/record/agent.h"
 #include "cmd/record/sudo_protocol.h"
 
@@ -71,7 +72,7 @@ static void sudo_destroy(struct agent *agent)
 
 static struct agent *spawn(const struct record_options *options, GError **error)
 {
-	g_autofree char *perfk = g_file_read_link("/proc/self/exe", error);
+	g_autofree char *perfk = own_program_path(error);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
 	if (!perfk)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/own_program.h"
 #include "base/text.h"
 #include "userspace/process/identity.h"
 
@@ -44,7 +45,7 @@ static int count_values(const char *option, const char *next)
 static void add_perfk(GStrvBuilder *words, const struct record_options *options)
 {
 	g_autofree char *installed = g_find_program_in_path("perfk");
-	g_autofree char *self = installed ? NULL : g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *self = installed ? NULL : own_program_path(NULL);
 
 	g_strv_builder_add_many(words, self ? self : "perfk", "record", NULL);
 	for (char **word = options->own_words + 1; *word; word++)

@@ -1,6 +1,8 @@
 #include "userspace/probes/x86_cost.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/fd.h"
@@ -34,19 +36,22 @@ void perfk_stepped_probe(void)
 
 struct own_code {
 	uint64_t address, offset;
+	char file[64]; /* not /proc/self/exe, which may be a bundled loader */
 };
 
 static void find_offset(void *context, const struct mapping_info *mapping)
 {
 	struct own_code *code = context;
 
-	if (code->address >= mapping->start && code->address < mapping->end)
-		code->offset = code->address - mapping->start + mapping->offset;
+	if (code->address < mapping->start || code->address >= mapping->end)
+		return;
+	code->offset = code->address - mapping->start + mapping->offset;
+	snprintf(code->file, sizeof(code->file), "/proc/self/map_files/%" PRIx64 "-%" PRIx64,
+		 mapping->start, mapping->end);
 }
 
 static double cost_of(void (*function)(void), double usual)
 {
-	AUTO_FD int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	AUTO_FD int program = links_load_empty_program();
 	const uint64_t cookie = 0;
 	struct own_code code = { (uintptr_t)function };
@@ -54,11 +59,11 @@ static double cost_of(void (*function)(void), double usual)
 
 	procfs_mappings(getpid(), find_offset, &code, NULL);
 
-	GArray *links = code.offset
-				? links_attach(&(struct link_request){ program, file, getpid(),
-								       &code.offset, &cookie, 1 },
-					       NULL)
-				: NULL;
+	AUTO_FD int file = open(code.file, O_RDONLY | O_CLOEXEC);
+	GArray *links = file >= 0 ? links_attach(&(struct link_request){ program, file, getpid(),
+									 &code.offset, &cookie, 1 },
+						 NULL)
+				  : NULL;
 
 	if (!links)
 		return usual;

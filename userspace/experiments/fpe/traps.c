@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/fd.h"
+#include "base/own_program.h"
 #include "bpf/fpe.h"
 #include "userspace/experiments/fpe/guardian.h"
 #include "userspace/experiments/fpe/mode.h"
@@ -39,7 +40,7 @@ static void traps_destroy(void *state)
 /* By exec, since a fork of a process with threads may not even allocate memory. */
 static bool start_guardian(struct traps *traps, GError **error)
 {
-	static const char *const words[] = { "/proc/self/exe", GUARDIAN_COMMAND, NULL };
+	const char *const words[] = { own_program_for_child(), GUARDIAN_COMMAND, NULL };
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
