@@ -11,5 +11,5 @@ SUBMAKE_FLAGS = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-
 $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS) $(BPF_OBJECTS) $(UNIT_TESTS:=.o): | $(BUILD)/packages.checked
 
 $(BUILD)/packages.checked: scripts/packages.txt
-	@scripts/packages check build
+	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' scripts/packages check build
 	@mkdir -p $(@D) && touch $@
