@@ -1,7 +1,8 @@
 # What the other files here share.
 
 PYTHON ?= /usr/bin/python3
-export BPFTOOL CLANG PKG_CONFIG PYTHON
+# Not BPFTOOL: a second make must look for it again, since it may have been installed meanwhile.
+export CLANG PKG_CONFIG PYTHON
 
 # A target that installs packages builds in a second make, because this one asked pkg-config for
 # its flags before they were there. Use as: $(MAKE) $(SUBMAKE_FLAGS) TARGET
