@@ -7,20 +7,28 @@ PYTHONDIR ?= $(shell $(PYTHON) python/site_directory.py "$(PREFIX)" 2>/dev/null)
 MANDIR ?= $(PREFIX)/share/man
 SLURMDIR ?= $(PREFIX)/libexec/perfk/slurm
 DOCDIR ?= $(PREFIX)/share/doc/perfk
+BASHDIR ?= $(PREFIX)/share/bash-completion/completions
+ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 
 # They keep their relative paths, so that the links between them still work.
 DOCUMENTS := $(wildcard README.md LICENSE LICENSES/* docs/*.md docs/images/*) $(shell find examples -type f)
 INSTALLED_PACKAGE = $(DESTDIR)$(PYTHONDIR)/perfk
 
-.PHONY: install install-library install-python uninstall
+.PHONY: install install-for-users install-for-admins install-library install-python uninstall
 
-install: $(BUILD)/perfk install-library install-python
+install: install-for-users install-for-admins
+
+install-for-users: $(BUILD)/perfk install-library install-python
 	install -D -m 755 $< "$(DESTDIR)$(BINDIR)/perfk"
 	install -D -m 644 docs/perfk.1 "$(DESTDIR)$(MANDIR)/man1/perfk.1"
+	install -D -m 644 completion/perfk.bash "$(DESTDIR)$(BASHDIR)/perfk"
+	install -D -m 644 completion/_perfk "$(DESTDIR)$(ZSHDIR)/_perfk"
+	for file in $(DOCUMENTS); do install -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
+
+install-for-admins:
 	install -D -m 755 -t "$(DESTDIR)$(SLURMDIR)" slurm/prolog slurm/epilog
 	install -m 644 -t "$(DESTDIR)$(SLURMDIR)" slurm/common slurm/settings
 	sed -i "s|^PERFK=.*|PERFK='$(BINDIR)/perfk'|" "$(DESTDIR)$(SLURMDIR)/settings"
-	for file in $(DOCUMENTS); do install -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
 
 install-library: $(BUILD)/$(SONAME)
 	install -D -m 755 $< "$(DESTDIR)$(LIBDIR)/$(SONAME)"
@@ -40,6 +48,7 @@ uninstall:
 	$(RM) "$(DESTDIR)$(LIBDIR)/pkgconfig/perfk.pc" "$(DESTDIR)$(INCLUDEDIR)/perfk.h"
 	[ -z "$(PYTHONDIR)" ] || [ ! -f "$(INSTALLED_PACKAGE)/_native.py" ] || $(RM) -r "$(INSTALLED_PACKAGE)"
 	$(RM) "$(DESTDIR)$(BINDIR)/perfk" "$(DESTDIR)$(MANDIR)/man1/perfk.1"
+	$(RM) "$(DESTDIR)$(BASHDIR)/perfk" "$(DESTDIR)$(ZSHDIR)/_perfk"
 	$(RM) $(foreach file,$(notdir $(wildcard slurm/*)),"$(DESTDIR)$(SLURMDIR)/$(file)")
 	[ ! -d "$(DESTDIR)$(SLURMDIR)" ] || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(SLURMDIR)"
 	for file in $(DOCUMENTS); do $(RM) "$(DESTDIR)$(DOCDIR)/$$file" || exit; done

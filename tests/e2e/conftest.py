@@ -28,7 +28,7 @@ UNTIMED = tuple(
     for name in (
         *("unit", "install", "packaging", "python", "doctor", "counter_names", "viewer"),
         *("cubex", "tau", "samples", "derived", "export", "flow", "sequence", "wildcards"),
-        *("check", "io.py", "mpi.py", "record_command", "architecture"),
+        *("check", "io.py", "mpi.py", "record_command", "architecture", "completion"),
     )
 )
 
