@@ -7,10 +7,10 @@ CLANG_TIDY ?= clang-tidy
 # parsers: `make lint BUILD=build/deep ANALYZER_STEPS=225000`.
 ANALYZER_STEPS ?= 20000
 
-SOURCE_FOLDERS := $(wildcard analyze base bpf cmd examples language lib store symbolize tests userspace \
-	valgrind)
+SOURCE_FOLDERS := $(wildcard analyze base bpf cmd examples language lib store symbolize tarball tests \
+	userspace valgrind)
 FORMATTED := $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
-SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts slurm tests)
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts slurm tarball tests) completion/perfk.bash
 
 VIEWER_CHECKED := viewer examples/plugins eslint.config.js
 NODE_BIN := node_modules/.bin

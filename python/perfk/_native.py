@@ -36,7 +36,8 @@ _SIGNATURES = {
 
 def _load() -> ctypes.CDLL:
     try:
-        loaded = ctypes.CDLL(str(DIRECTORY / "libperfk.so.0"))
+        # By its real path, from which the tarball's library finds those that it needs.
+        loaded = ctypes.CDLL(str((DIRECTORY / "libperfk.so.0").resolve()))
     except OSError as error:
         raise ImportError(
             f"cannot load libperfk: {error}. Install the library that is missing, "
