@@ -24,6 +24,8 @@ int command_fpe_guardian(int argc, char **argv);
 
 /* Prints "perfk: MESSAGE" to standard error, and gives the exit status that suits the error. */
 int report_error(const GError *error);
+/* Gives `status`, unless standard output could not be written: that is reported as an error. */
+int status_after_output(int status);
 
 /* What `record` ends with: the top functions, what was lost and the next command to run. */
 bool print_closing_summary(FILE *out, const char *path, const void *unused, GError **error);

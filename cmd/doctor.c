@@ -237,8 +237,8 @@ int command_doctor(int argc, char **argv)
 
 	if (!can_record_own(NULL)) {
 		printf("\nNothing can be recorded yet. Reports work all the same.\n");
-		return EXIT_FAILURE;
+		return status_after_output(EXIT_FAILURE);
 	}
 	printf("\nReady. Try: perfk record -- COMMAND\n");
-	return EXIT_SUCCESS;
+	return status_after_output(EXIT_SUCCESS);
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cmd/commands.h"
+#include "cmd/render/render.h"
 
 int report_error(const GError *error)
 {
@@ -14,4 +15,11 @@ int report_error(const GError *error)
 	    g_error_matches(error, PERFK_ERROR, PERFK_ERROR_USAGE))
 		return EXIT_USAGE;
 	return EXIT_FAILURE;
+}
+
+int status_after_output(int status)
+{
+	g_autoptr(GError) error = NULL;
+
+	return finish_output(stdout, "standard output", &error) ? status : report_error(error);
 }

@@ -129,7 +129,7 @@ static int command_help(int argc, char **argv)
 	if (argc > 1 && !asks_for_help(argv[1]))
 		return dispatch(2, (char *[]){ argv[1], "--help", NULL });
 	print_usage(stdout);
-	return EXIT_SUCCESS;
+	return status_after_output(EXIT_SUCCESS);
 }
 
 /*
@@ -154,7 +154,7 @@ int main(int argc, char **argv)
 	}
 	if (g_str_equal(argv[1], "--version")) {
 		puts("perfk " PERFK_VERSION);
-		return EXIT_SUCCESS;
+		return status_after_output(EXIT_SUCCESS);
 	}
 	return (asks_for_help(argv[1]) ? command_help : dispatch)(argc - 1, argv + 1);
 }

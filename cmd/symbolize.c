@@ -211,5 +211,5 @@ int command_symbolize(int argc, char **argv)
 		fail_usage(&error, "symbolize takes one recording, but %s is a second", files[1]);
 	else if (check_search(&search, &error))
 		symbolize(files ? files[0] : DEFAULT_RECORDING, &search, !no_source, &error);
-	return error ? report_error(error) : EXIT_SUCCESS;
+	return error ? report_error(error) : status_after_output(EXIT_SUCCESS);
 }

@@ -230,3 +230,14 @@ def test_symbolize_names_what_is_wrong_with_its_arguments(perfk):
     assert "nowhere" in perfk.run("symbolize", "--debug-dir", "nowhere", status=1).stderr
     assert "absent.perfk" in perfk.run("symbolize", "absent.perfk", status=1).stderr
     assert "second" in perfk.run("symbolize", "one", "two", status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["symbolize", "doctor", "help", "--version"])
+def test_write_errors_fail(perfk, tmp_path, command):
+    files = [perfk.record("true").path] if command == "symbolize" else []
+    with open("/dev/full", "w") as full:
+        result = subprocess.run(
+            [perfk.binary, command, *files], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert result.returncode == 1
+    assert "cannot write to standard output" in result.stderr
