@@ -1,6 +1,7 @@
 #include "symbolize/binary.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/fd.h"
@@ -66,6 +67,19 @@ struct binary *binary_open_image(const void *image, size_t size, const char *nam
 	binary->image_size = size;
 	binary->elf = elf_memory(binary->image, size);
 	return read_segments(binary, error) ? g_steal_pointer(&binary) : NULL;
+}
+
+struct binary *binary_open_again(const struct binary *binary)
+{
+	if (binary->image)
+		return binary_open_image(binary->image, binary->image_size, binary->path, NULL);
+
+	struct binary *again =
+		binary_open(fcntl(binary->fd, F_DUPFD_CLOEXEC, 0), binary->path, NULL);
+
+	if (again)
+		again->opened = binary->opened;
+	return again;
 }
 
 void binary_close(struct binary *binary)

@@ -15,6 +15,8 @@ struct binary;
 struct binary *binary_open(int fd, const char *path, GError **error);
 /* From a copy of an image in memory, such as the vDSO. */
 struct binary *binary_open_image(const void *image, size_t size, const char *name, GError **error);
+/* A handle of its own on the same open file, even if that has lost its name. NULL on failure. */
+struct binary *binary_open_again(const struct binary *binary);
 void binary_close(struct binary *binary);
 typedef struct binary Binary;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_close)

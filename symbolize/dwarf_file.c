@@ -20,7 +20,6 @@ static const char *const needed_sections[] = { "info",	   "abbrev",	  "line",  "
 struct dwarf_file {
 	const struct debug_places *places;
 	struct binary *binary;
-	bool owned; /* else `binary` has other readers, and keeps what was loaded from it */
 	bool with_locations;
 	Dwarf *dwarf;
 	Elf_Data *strings;
@@ -42,8 +41,8 @@ static void unpack_zstd(struct dwarf_file *file, Elf_Scn *section, GElf_Shdr *he
 	const size_t skip = gelf_fsize(binary_elf(file->binary), ELF_T_CHDR, 1, EV_CURRENT);
 	GElf_Chdr packing;
 
-	if (!file->owned || !gelf_getchdr(section, &packing) ||
-	    packing.ch_type != COMPRESSED_WITH_ZSTD || packing.ch_size > MAX_SECTION_SIZE)
+	if (!gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_WITH_ZSTD ||
+	    packing.ch_size > MAX_SECTION_SIZE)
 		return;
 
 	g_autofree void *bytes = g_try_malloc(packing.ch_size);
@@ -114,8 +113,7 @@ static bool begin(struct dwarf_file *file, GError **error)
 
 	prepare_sections(file);
 	/* Without a descriptor libdw learns no directory to search. */
-	if (file->owned)
-		elf_cntl(elf, ELF_C_FDDONE);
+	elf_cntl(elf, ELF_C_FDDONE);
 	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	if (!file->dwarf)
 		return fail(error, "%s has malformed debug information: %s",
@@ -132,12 +130,11 @@ static bool begin(struct dwarf_file *file, GError **error)
 	return true;
 }
 
-static struct dwarf_file *create(const struct debug_places *places, struct binary *binary,
-				 bool owned)
+static struct dwarf_file *create(const struct debug_places *places, struct binary *binary)
 {
 	struct dwarf_file *file = g_new(struct dwarf_file, 1);
 
-	*file = (struct dwarf_file){ places, binary, owned,
+	*file = (struct dwarf_file){ places, binary,
 				     .unpacked = g_ptr_array_new_with_free_func(g_free) };
 	return file;
 }
@@ -167,26 +164,19 @@ static void open_shared(struct dwarf_file *file, GError **error)
 		     binary_path(file->binary), path);
 		return;
 	}
-	file->shared = create(file->places, shared, true);
+	file->shared = create(file->places, shared);
 	if (!begin(file->shared, error))
 		g_clear_pointer(&file->shared, dwarf_file_close);
 }
 
 static struct dwarf_file *find(const struct debug_places *places, struct binary *binary)
 {
-	if (binary_changed(binary) || !debug_file_has(binary, DEBUG_DWARF)) {
-		struct binary *separate = debug_file_of(places, binary, DEBUG_DWARF);
-
-		return separate ? create(places, separate, true) : NULL;
-	}
-
 	/* libelf frees sections only with their file, so read them through a second handle. */
-	g_autoptr(Binary) again = debug_file_open(places->files, binary_path(binary));
+	struct binary *own = binary_changed(binary) || !debug_file_has(binary, DEBUG_DWARF)
+				     ? debug_file_of(places, binary, DEBUG_DWARF)
+				     : binary_open_again(binary);
 
-	if (again && !strcmp(binary_id(again), binary_id(binary)) &&
-	    debug_file_has(again, DEBUG_DWARF))
-		return create(places, g_steal_pointer(&again), true);
-	return create(places, binary, false);
+	return own ? create(places, own) : NULL;
 }
 
 static struct dwarf_file *open_file(const struct debug_places *places, struct binary *binary,
@@ -228,8 +218,7 @@ void dwarf_file_close(struct dwarf_file *file)
 		return;
 	dwarf_end(file->dwarf);
 	dwarf_file_close(file->shared);
-	if (file->owned)
-		binary_close(file->binary);
+	binary_close(file->binary);
 	g_ptr_array_unref(file->unpacked);
 	g_free(file);
 }
@@ -339,7 +328,7 @@ bool dwarf_file_full_unit(struct dwarf_file *file, Dwarf_Die *unit, Dwarf_Die *r
 	}
 
 	const char *name = split_name(unit);
-	AUTO_FD int fd = name && file->owned ? find_split_file(file, unit, name, id) : -1;
+	AUTO_FD int fd = name ? find_split_file(file, unit, name, id) : -1;
 
 	if (fd < 0 || !link_split_file(file, unit, fd, root))
 		return fail(

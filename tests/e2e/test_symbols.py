@@ -241,3 +241,9 @@ def test_write_errors_fail(perfk, tmp_path, command):
         )
     assert result.returncode == 1
     assert "cannot write to standard output" in result.stderr
+
+
+@pytest.mark.parametrize("flag", ["-Wl,--compress-debug-sections=zstd", "-gsplit-dwarf"])
+def test_lines_of_a_program_that_is_deleted_after_its_run(perfk, tmp_path, flag):
+    program = build(tmp_path, flag)
+    assert_fully_named(perfk.record("sh", "-c", f"{program}; rm {program}"))
