@@ -71,6 +71,15 @@ metric_id catalog_define_metric(struct catalog *catalog, const char *name, enum 
 	return catalog_intern_metric(catalog, &metric);
 }
 
+void catalog_mark_metric(struct catalog *catalog, metric_id id, uint32_t flags, const char *caveat)
+{
+	const string_id text = catalog_intern_string(catalog, caveat);
+	struct metric *metric = catalog_edit_metric(catalog, id);
+
+	metric->flags |= flags;
+	metric->caveat = text;
+}
+
 stream_id catalog_define_stream(struct catalog *catalog, const char *name, const char *experiment,
 				enum stream_kind kind, metric_id count_metric,
 				const struct field_definition *fields, size_t field_count)

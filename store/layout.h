@@ -14,6 +14,8 @@ struct field_definition {
 /* A metric that exists keeps its definition. */
 metric_id catalog_define_metric(struct catalog *catalog, const char *name, enum unit unit,
 				metric_id parent, const char *description);
+/* Adds `flags`, of enum metric_flag, and replaces the caveat. */
+void catalog_mark_metric(struct catalog *catalog, metric_id id, uint32_t flags, const char *caveat);
 stream_id catalog_define_stream(struct catalog *catalog, const char *name, const char *experiment,
 				enum stream_kind kind, metric_id count_metric,
 				const struct field_definition *fields, size_t field_count);

@@ -193,17 +193,6 @@ static double counted_share(const struct ledger *ledger, const struct counter_me
 	return share;
 }
 
-static void mark(struct ledger *ledger, const struct counter_metric *metric, uint32_t flags,
-		 const char *caveat)
-{
-	struct catalog *catalog = recorder_catalog(ledger->recorder);
-	const string_id text = catalog_intern_string(catalog, caveat);
-	struct metric *entry = catalog_edit_metric(catalog, metric->id);
-
-	entry->flags |= flags;
-	entry->caveat = text;
-}
-
 void ledger_tick(struct ledger *ledger)
 {
 	for (unsigned i = 0; i < ledger->plan->metric_count; i++) {
@@ -217,7 +206,8 @@ void ledger_tick(struct ledger *ledger)
 			"%sscaled up from %d%% of the time: the events took turns on the counters",
 			ledger->plan->user_only ? "user mode only, and " : "", (int)(share * 100));
 
-		mark(ledger, metric, METRIC_ESTIMATED, caveat);
+		catalog_mark_metric(recorder_catalog(ledger->recorder), metric->id,
+				    METRIC_ESTIMATED, caveat);
 	}
 }
 
@@ -232,7 +222,8 @@ void ledger_finish(struct ledger *ledger)
 
 		if (counted_share(ledger, metric) > 0)
 			continue;
-		mark(ledger, metric, METRIC_INCOMPLETE, "not counted: it never got a counter");
+		catalog_mark_metric(recorder_catalog(ledger->recorder), metric->id,
+				    METRIC_INCOMPLETE, "not counted: it never got a counter");
 		g_strv_builder_add(builder, metric->name);
 	}
 

@@ -42,14 +42,9 @@ struct findings {
 /* Only once there is a count, since every view repeats the caveat. */
 static void mark_as_estimate(const struct findings *findings)
 {
-	struct catalog *catalog = recorder_catalog(findings->recorder);
-	const string_id caveat = catalog_intern_string(
-		catalog, "counts each thread's flag once, where the thread was when it was "
-			 "seen; -e fpe=trap finds places and counts");
-	struct metric *metric = catalog_edit_metric(catalog, findings->all);
-
-	metric->flags |= METRIC_ESTIMATED;
-	metric->caveat = caveat;
+	catalog_mark_metric(recorder_catalog(findings->recorder), findings->all, METRIC_ESTIMATED,
+			    "counts each thread's flag once, where the thread was when it was "
+			    "seen; -e fpe=trap finds places and counts");
 }
 
 struct findings *findings_create(struct recorder *recorder, bool trapping)

@@ -361,13 +361,9 @@ void heap_forget(struct heap *heap, pid_t pid, int64_t time, bool sees_unmapping
 
 void heap_mark_incomplete(struct heap *heap, const char *why)
 {
-	struct catalog *catalog = recorder_catalog(heap->recorder);
-	const string_id caveat = catalog_intern_string(catalog, why);
-
-	for (int i = 0; i < METRICS; i++) {
-		catalog_edit_metric(catalog, heap->metrics[i])->flags |= METRIC_INCOMPLETE;
-		catalog_edit_metric(catalog, heap->metrics[i])->caveat = caveat;
-	}
+	for (int i = 0; i < METRICS; i++)
+		catalog_mark_metric(recorder_catalog(heap->recorder), heap->metrics[i],
+				    METRIC_INCOMPLETE, why);
 }
 
 static void write_totals(struct heap *heap, struct process_heap *process, int64_t time)

@@ -37,15 +37,9 @@ static const struct {
 
 static void mark_incomplete(struct mpi *mpi, const char *why)
 {
-	struct catalog *catalog = recorder_catalog(mpi->recorder);
-	const string_id caveat = catalog_intern_string(catalog, why);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(mpi->metrics); i++) {
-		struct metric *metric = catalog_edit_metric(catalog, mpi->metrics[i]);
-
-		metric->flags |= METRIC_INCOMPLETE;
-		metric->caveat = caveat;
-	}
+	for (size_t i = 0; i < G_N_ELEMENTS(mpi->metrics); i++)
+		catalog_mark_metric(recorder_catalog(mpi->recorder), mpi->metrics[i],
+				    METRIC_INCOMPLETE, why);
 }
 
 void publish_gaps(struct mpi *mpi)

@@ -168,12 +168,9 @@ static void omp_notice_task(void *state, const struct record_header *record)
 static void mark_incomplete(struct omp *omp, metric_id id, const char *why)
 {
 	struct catalog *catalog = recorder_catalog(omp->recorder);
-	const string_id caveat = catalog_intern_string(catalog, why);
 
-	for (; id != NO_ID; id = catalog_metric(catalog, id)->parent) {
-		catalog_edit_metric(catalog, id)->flags |= METRIC_INCOMPLETE;
-		catalog_edit_metric(catalog, id)->caveat = caveat;
-	}
+	for (; id != NO_ID; id = catalog_metric(catalog, id)->parent)
+		catalog_mark_metric(catalog, id, METRIC_INCOMPLETE, why);
 }
 
 static void publish_gaps(struct omp *omp)
