@@ -5,6 +5,25 @@
 
 #define ENTRIES_PER_CALL 1024
 
+void for_each_entry(const struct bpf_map *map, entry_handler *handle, void *context)
+{
+	const size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
+	g_autofree uint8_t *keys = g_malloc_n(ENTRIES_PER_CALL, key_size);
+	g_autofree uint8_t *values = g_malloc_n(ENTRIES_PER_CALL, value_size);
+	uint32_t place = 0;
+	int status = 0;
+
+	/* The last batch comes with ENOENT. */
+	for (bool first = true; !status; first = false) {
+		uint32_t count = ENTRIES_PER_CALL;
+
+		status = bpf_map_lookup_batch(bpf_map__fd(map), first ? NULL : &place, &place, keys,
+					      values, &count, NULL);
+		for (uint32_t i = 0; (!status || status == -ENOENT) && i < count; i++)
+			handle(context, keys + i * key_size, values + i * value_size);
+	}
+}
+
 static int earlier(const void *a, const void *b)
 {
 	const struct sum_key *x = a, *y = b;
@@ -12,39 +31,31 @@ static int earlier(const void *a, const void *b)
 	return (x->period > y->period) - (x->period < y->period);
 }
 
-/* Each element is a key and its value. */
-static GArray *find_ended(int fd, size_t value_size, uint64_t until)
+struct ended {
+	uint64_t until;
+	GArray *entries; /* each is a key and its value */
+};
+
+static void keep_if_ended(void *context, const void *key, const void *value)
 {
-	GArray *ended = g_array_new(FALSE, FALSE, sizeof(struct sum_key) + value_size);
-	g_autofree struct sum_key *keys = g_new(struct sum_key, ENTRIES_PER_CALL);
-	g_autofree uint8_t *values = g_malloc(ENTRIES_PER_CALL * value_size);
-	uint32_t place = 0;
-	int status = 0;
+	const struct ended *ended = context;
+	GArray *entries = ended->entries;
+	const size_t size = g_array_get_element_size(entries);
 
-	for (bool first = true; !status; first = false) {
-		uint32_t count = ENTRIES_PER_CALL;
-
-		status = bpf_map_lookup_batch(fd, first ? NULL : &place, &place, keys, values,
-					      &count, NULL);
-		for (uint32_t i = 0; (!status || status == -ENOENT) && i < count; i++) {
-			if (sum_time(&keys[i]) + (UINT64_C(1) << SUM_PERIOD_BITS) > until)
-				continue;
-			g_array_set_size(ended, ended->len + 1);
-
-			char *entry = ended->data + (ended->len - 1) * (sizeof(*keys) + value_size);
-
-			memcpy(mempcpy(entry, &keys[i], sizeof(*keys)), values + i * value_size,
-			       value_size);
-		}
-	}
-	return ended;
+	if (sum_time(key) + (UINT64_C(1) << SUM_PERIOD_BITS) > ended->until)
+		return;
+	g_array_set_size(entries, entries->len + 1);
+	memcpy(mempcpy(entries->data + (entries->len - 1) * size, key, sizeof(struct sum_key)),
+	       value, size - sizeof(struct sum_key));
 }
 
 void take_sums(const struct bpf_map *map, uint64_t until, sum_handler *handle, void *context)
 {
 	const int fd = bpf_map__fd(map);
-	g_autoptr(GArray) ended = find_ended(fd, bpf_map__value_size(map), until);
+	g_autoptr(GArray) ended =
+		g_array_new(FALSE, FALSE, sizeof(struct sum_key) + bpf_map__value_size(map));
 
+	for_each_entry(map, keep_if_ended, &(struct ended){ until, ended });
 	g_array_sort(ended, earlier);
 	for (size_t i = 0; i < ended->len; i++) {
 		const struct sum_key *key =

@@ -9,7 +9,6 @@
 #include "userspace/experiments/wait/ledger.h"
 #include "wait.skel.h"
 
-#define TURNS_PER_CALL 1024
 /* A shorter time between the detach and the recording's end is not worth a remark. */
 #define NOTABLE_EXTENSION_NS (50 * NS_PER_MS)
 
@@ -115,6 +114,23 @@ static void wait_handle(void *state, const struct record_header *record, size_t 
 				record->time, true);
 }
 
+struct open_turns {
+	struct wait *wait;
+	uint64_t now, latest;
+	size_t added;
+};
+
+static void add_open_turn(void *context, const void *task, const void *value)
+{
+	struct open_turns *open = context;
+	const struct turn *turn = value;
+
+	if (turn->began_at > open->latest || turn->seen_at > open->latest)
+		return;
+	ledger_add_turn(open->wait->ledger, turn, open->now, open->wait->finished);
+	open->added += !turn->exiting;
+}
+
 /*
  * Writes the turns that are under way, and gives their number. Until the end it takes only the
  * long ones, which the kernel will not add to its sums.
@@ -122,27 +138,10 @@ static void wait_handle(void *state, const struct record_header *record, size_t 
 static size_t add_open_turns(struct wait *wait)
 {
 	const uint64_t now = recorder_now(wait->recorder);
-	const uint64_t latest = wait->finished ? now : now - LONG_TURN_NS;
-	g_autofree uint64_t *tasks = g_new(uint64_t, TURNS_PER_CALL);
-	g_autofree struct turn *turns = g_new(struct turn, TURNS_PER_CALL);
-	uint32_t place = 0;
-	size_t added = 0;
-	int status = 0;
+	struct open_turns open = { wait, now, wait->finished ? now : now - LONG_TURN_NS };
 
-	for (bool first = true; !status; first = false) {
-		uint32_t count = TURNS_PER_CALL;
-
-		status = bpf_map_lookup_batch(bpf_map__fd(wait->bpf->maps.turns),
-					      first ? NULL : &place, &place, tasks, turns, &count,
-					      NULL);
-		for (uint32_t i = 0; (!status || status == -ENOENT) && i < count; i++) {
-			if (turns[i].began_at > latest || turns[i].seen_at > latest)
-				continue;
-			ledger_add_turn(wait->ledger, &turns[i], now, wait->finished);
-			added += !turns[i].exiting;
-		}
-	}
-	return added;
+	for_each_entry(wait->bpf->maps.turns, add_open_turn, &open);
+	return open.added;
 }
 
 static void publish_losses(struct wait *wait)
