@@ -4,6 +4,7 @@
  */
 #include "store/event_scan.h"
 
+#include "base/compare.h"
 #include "store/columns.h"
 #include "store/event_batch.h"
 #include "store/id_index.h"
@@ -32,8 +33,6 @@ struct event_scan {
 	struct event event;
 	int64_t fields[MAX_STREAM_FIELDS];
 };
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_tracks(const struct chunk_key *a, const struct chunk_key *b)
 {

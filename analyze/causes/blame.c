@@ -2,8 +2,7 @@
 
 #include "analyze/calling_site.h"
 #include "analyze/format.h"
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "base/compare.h"
 
 static bool is_marker(const struct catalog *catalog, node_id node)
 {

@@ -203,7 +203,7 @@ static void add_nodes(struct page *page, struct section *section)
 	}
 }
 
-static json_t *stored_text(const struct catalog *catalog, string_id id)
+json_t *stored_text(const struct catalog *catalog, string_id id)
 {
 	return json_text(catalog_string(catalog, id));
 }

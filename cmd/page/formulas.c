@@ -3,21 +3,16 @@
 
 #include "analyze/cubepl/regions.h"
 
-static json_t *text_of(const struct catalog *catalog, string_id id)
-{
-	return json_text(catalog_string(catalog, id));
-}
-
 static json_t *describe_formula(const struct catalog *catalog, uint32_t id)
 {
 	const struct metric *metric = catalog_metric(catalog, id);
 
-	return json_pack("{sosososososo}", "title", text_of(catalog, metric->title), "unitName",
-			 text_of(catalog, metric->unit_name), "init",
-			 text_of(catalog, metric->formula_init), "plus",
-			 text_of(catalog, metric->formula_plus), "minus",
-			 text_of(catalog, metric->formula_minus), "aggregate",
-			 text_of(catalog, metric->formula_aggregate));
+	return json_pack("{sosososososo}", "title", stored_text(catalog, metric->title), "unitName",
+			 stored_text(catalog, metric->unit_name), "init",
+			 stored_text(catalog, metric->formula_init), "plus",
+			 stored_text(catalog, metric->formula_plus), "minus",
+			 stored_text(catalog, metric->formula_minus), "aggregate",
+			 stored_text(catalog, metric->formula_aggregate));
 }
 
 /* A name is empty where it is the function's. */
@@ -30,20 +25,20 @@ static json_t *describe_region(const struct catalog *catalog, uint32_t id)
 	const bool is_renamed = !g_str_equal(region.name, function_name(catalog, id));
 
 	return json_pack("[ooss]", json_text(is_renamed ? region.name : ""),
-			 text_of(catalog, catalog_function(catalog, id)->linkage_name),
+			 stored_text(catalog, catalog_function(catalog, id)->linkage_name),
 			 region.paradigm, region.role);
 }
 
 static json_t *describe_host(const struct catalog *catalog, uint32_t id)
 {
-	return json_pack("{so}", "name", text_of(catalog, catalog_host(catalog, id)->name));
+	return json_pack("{so}", "name", stored_text(catalog, catalog_host(catalog, id)->name));
 }
 
 static json_t *describe_process(const struct catalog *catalog, uint32_t id)
 {
 	const struct process *process = catalog_process(catalog, id);
 
-	return json_pack("{sosisi}", "name", text_of(catalog, process->name), "host",
+	return json_pack("{sosisi}", "name", stored_text(catalog, process->name), "host",
 			 (int)process->host, "rank", process->rank);
 }
 
@@ -51,7 +46,7 @@ static json_t *describe_thread(const struct catalog *catalog, uint32_t id)
 {
 	const struct thread *thread = catalog_thread(catalog, id);
 
-	return json_pack("{sosi}", "name", text_of(catalog, thread->name), "process",
+	return json_pack("{sosi}", "name", stored_text(catalog, thread->name), "process",
 			 (int)thread->process);
 }
 

@@ -42,6 +42,7 @@ bool append_page_data(GString *html, const struct selection *const *all, uint32_
 void page_add_section(struct page *page, const char *name, const struct section *section);
 /* The section "view:NAME", with the view's tables cut to `most_rows`. */
 bool page_add_view(struct page *page, const char *name, size_t most_rows, GError **error);
+json_t *stored_text(const struct catalog *catalog, string_id id);
 /* One table, as a "view:" section holds it. */
 json_t *page_table(const struct result *result);
 void page_note(struct page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,5 +1,6 @@
 /* Each metric's values by location and call path. */
 #include "base/clock.h"
+#include "base/compare.h"
 #include "cmd/page/measurements.h"
 #include "store/combine.h"
 
@@ -11,7 +12,7 @@ static int compare_nodes(const void *left, const void *right)
 {
 	const node_id a = ((const struct cell *)left)->node, b = ((const struct cell *)right)->node;
 
-	return (a > b) - (a < b);
+	return COMPARE(a, b);
 }
 
 /* Appends one cell for each of the page's nodes, in their order. */

@@ -1,3 +1,4 @@
+#include "base/compare.h"
 #include "cmd/page/measurements.h"
 #include "store/combine.h"
 
@@ -46,7 +47,7 @@ static int compare_shares(const void *left, const void *right, void *context)
 
 	if (shares[a] != shares[b])
 		return shares[a] > shares[b] ? -1 : 1;
-	return (a > b) - (a < b);
+	return COMPARE(a, b);
 }
 
 static uint32_t *find_places(const struct selection *selection)

@@ -1,4 +1,5 @@
 /* One stream's events, each by itself or summed in bins of time. */
+#include "base/compare.h"
 #include "cmd/page/measurements.h"
 #include "store/varint.h"
 
@@ -86,8 +87,6 @@ static void pack_row(struct gathering *gathering, const struct row *row)
 	for (uint32_t i = 0; i < gathering->stream->field_count; i++)
 		varint_append(packed, zigzag(row->fields[i]));
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_bins(const void *left, const void *right, void *context)
 {
@@ -263,17 +262,17 @@ static json_t *describe_stream(const struct gathering *gathering)
 	for (uint32_t i = 0; i < stream->field_count; i++) {
 		const struct field *field = &stream->fields[i];
 
-		json_array_append_new(
-			fields, json_pack("{sosssi}", "name",
-					  json_text(catalog_string(catalog, field->name)), "kind",
-					  field_kinds[field->kind], "metric", (int)field->metric));
+		json_array_append_new(fields, json_pack("{sosssi}", "name",
+							stored_text(catalog, field->name), "kind",
+							field_kinds[field->kind], "metric",
+							(int)field->metric));
 	}
-	return json_pack(
-		"{sosssisosIsbsbsb}", "name", json_text(catalog_string(catalog, stream->name)),
-		"kind", kinds[stream->kind], "countMetric", (int)stream->count_metric, "fields",
-		fields, "tick", (json_int_t)gathering->detail.tick, "summed",
-		gathering->detail.summed, "mergedPaths", gathering->detail.kept != ALL_PATHS,
-		"cutByPhase", gathering->cut_by_phase);
+	return json_pack("{sosssisosIsbsbsb}", "name", stored_text(catalog, stream->name), "kind",
+			 kinds[stream->kind], "countMetric", (int)stream->count_metric, "fields",
+			 fields, "tick", (json_int_t)gathering->detail.tick, "summed",
+			 gathering->detail.summed, "mergedPaths",
+			 gathering->detail.kept != ALL_PATHS, "cutByPhase",
+			 gathering->cut_by_phase);
 }
 
 static node_id pathless_node(const struct model *model, const struct stream *stream)

@@ -43,9 +43,9 @@ static json_t *describe_structure(const struct catalog *catalog, const struct da
 		describe_allocation(catalog, structure) ?: describe_definition(catalog, structure);
 
 	return json_pack("{sosososososososo}", "name", json_text(name), "kind",
-			 json_text(catalog_string(catalog, structure->key.kind)), "type",
-			 json_text(catalog_string(catalog, structure->type)), "origin",
-			 json_text(origin ?: ""), "size", json_amount(dimensions.size), "lifetime",
+			 stored_text(catalog, structure->key.kind), "type",
+			 stored_text(catalog, structure->type), "origin", json_text(origin ?: ""),
+			 "size", json_amount(dimensions.size), "lifetime",
 			 json_amount(dimensions.lifetime), "stride", json_amount(usual_stride(row)),
 			 "reuse", describe_reuse(reuse + (size_t)structure->number * REUSE_BINS));
 }

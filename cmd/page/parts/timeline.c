@@ -9,6 +9,7 @@
 #include "analyze/load/phases.h"
 #include "analyze/patterns/results.h"
 #include "base/clock.h"
+#include "base/compare.h"
 #include "cmd/page/page.h"
 #include "store/id_index.h"
 
@@ -41,13 +42,11 @@ struct overlay {
 	uint32_t (*first_id)(struct page *page, uint32_t id);
 };
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int heaviest_first(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;
 
-	return ORDER(b->weight, a->weight);
+	return COMPARE(b->weight, a->weight);
 }
 
 /* A span comes before those within it, and a pattern before those that refine it. */
@@ -55,8 +54,8 @@ static int in_drawing_order(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;
 
-	return ORDER(a->location, b->location) ?: ORDER(a->time.from, b->time.from)
-		?: ORDER(b->time.to, a->time.to) ?: ORDER(a->details[1], b->details[1]);
+	return COMPARE(a->location, b->location) ?: COMPARE(a->time.from, b->time.from)
+		?: COMPARE(b->time.to, a->time.to) ?: COMPARE(a->details[1], b->details[1]);
 }
 
 static void drop_lightest(struct spans *spans)
