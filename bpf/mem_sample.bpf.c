@@ -11,11 +11,16 @@
 
 #define LARGEST_LINKED_FRAME (64 << 20)
 
+/* Of enum perf_event_sample_format. */
+#define HAS_ADDRESS (1 << 3)
+#define HAS_WEIGHT (1 << 14)
+#define HAS_DATA_SOURCE (1 << 15)
+
 const volatile __u32 source = SOURCE_TIMER;
 
 /* The program's context does not show the latency and the data source, but leads to them. */
 struct perf_sample_data___kernel {
-	__u64 addr;
+	__u64 sample_flags, addr;
 	union perf_sample_weight___kernel {
 		__u64 full;
 	} KERNEL_TYPE weight;
@@ -67,6 +72,26 @@ static __always_inline __u64 weigh_fault(struct sampling_state *state)
 	return place == state->chosen ? state->stride : 0;
 }
 
+/*
+ * Linux 6.1 runs the program before it clears what the PMU has left unset, such as the latency of
+ * a hit with IBS. Kernels without the flags clear everything first.
+ */
+static __always_inline void read_measured(const struct bpf_perf_event_data *context,
+					  struct access_record *access)
+{
+	const struct bpf_perf_event_data_kern___kernel *whole = (const void *)context;
+	const struct perf_sample_data___kernel *data = BPF_CORE_READ(whole, data);
+	const __u64 set = bpf_core_field_exists(data->sample_flags)
+				  ? BPF_CORE_READ(data, sample_flags)
+				  : ~0ULL;
+
+	access->address = set & HAS_ADDRESS ? BPF_CORE_READ(data, addr) : 0;
+	if (source < SOURCE_PMU)
+		return;
+	access->latency = set & HAS_WEIGHT ? BPF_CORE_READ(data, weight.full) : 0;
+	access->data_source = set & HAS_DATA_SOURCE ? BPF_CORE_READ(data, data_src.val) : 0;
+}
+
 /* False for a sample that is not wanted. */
 static __always_inline bool read_sample(struct bpf_perf_event_data *context,
 					struct sampling_state *state)
@@ -86,16 +111,8 @@ static __always_inline bool read_sample(struct bpf_perf_event_data *context,
 	} else if (is_kernel_address(access->pc)) {
 		return false;
 	}
-
-	const struct bpf_perf_event_data_kern___kernel *whole = (const void *)context;
-	const struct perf_sample_data___kernel *data = BPF_CORE_READ(whole, data);
-
 	if (source != SOURCE_TIMER)
-		access->address = BPF_CORE_READ(data, addr);
-	if (source >= SOURCE_PMU) {
-		access->latency = BPF_CORE_READ(data, weight.full);
-		access->data_source = BPF_CORE_READ(data, data_src.val);
-	}
+		read_measured(context, access);
 	return true;
 }
 

@@ -85,7 +85,7 @@ echo config2:0 >$pmus/ibs_op/format/cnt_ctl
 echo 9999 >$pmus/ibs_op/type
 perfk record -e mem -- split global 1
 echo 1 >$pmus/ibs_op/type
-perfk record -e mem -o pmu.perfk -- true
+perfk record -e mem -o pmu.perfk -- split global 0.3
 """
 
 
@@ -97,4 +97,8 @@ def test_other_kernels_load_both_methods_and_fall_back(guest):
     assert "cannot open a perf event" in facts["mem_without_pmu"]
     assert by_array(recording, "mem_time").most_common(1)[0][0] == "hot"
     assert by_array(recording, "first_touches").keys() == SHARES.keys()
-    assert guest.recording("pmu.perfk").facts()["mem_method"] == "IBS"
+    pmu = guest.recording("pmu.perfk")
+    assert pmu.facts()["mem_method"] == "IBS"
+    # The clock sets no data source, so any access would be made of what lay on the kernel's stack.
+    assert by_array(pmu, "first_touches").keys() == SHARES.keys()
+    assert not any(row["reads"] or row["writes"] for row in pmu.rows("data", "-n", "0"))
