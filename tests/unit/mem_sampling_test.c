@@ -82,6 +82,9 @@ static void test_instructions(void)
 
 #define LOAD PERF_MEM_S(OP, LOAD)
 #define HIT PERF_MEM_S(LVL, HIT)
+#define NEXT_CACHE PERF_MEM_S(LVL, REM_CCE1)
+#define REMOTE PERF_MEM_S(REMOTE, REMOTE)
+#define SAME_NODE (UINT64_C(1) << 43)
 
 static void test_data_sources(void)
 {
@@ -97,7 +100,17 @@ static void test_data_sources(void)
 		{ LOAD | HIT | PERF_MEM_S(LVL, LOC_RAM), { true, false, LEVEL_MEMORY } },
 		{ LOAD | HIT | PERF_MEM_S(LVLNUM, RAM) | PERF_MEM_S(REMOTE, REMOTE),
 		  { true, false, LEVEL_REMOTE } },
-		{ LOAD | HIT | PERF_MEM_S(LVL, REM_CCE1), { true, false, LEVEL_REMOTE } },
+		/* Sandy Bridge: another socket's cache. */
+		{ LOAD | HIT | NEXT_CACHE | REMOTE | PERF_MEM_S(LVLNUM, L3),
+		  { true, false, LEVEL_REMOTE } },
+		/* Up to Zen 3: L3, or another core of its complex. */
+		{ LOAD | HIT | NEXT_CACHE | PERF_MEM_S(LVL, L3), { true, false, LEVEL_L3 } },
+		/* Zen 4: another complex of the node, in Linux 6.1 and 6.12; then of another node.
+		 */
+		{ LOAD | HIT | NEXT_CACHE, { true, false, LEVEL_L3 } },
+		{ LOAD | HIT | NEXT_CACHE | REMOTE | PERF_MEM_S(LVLNUM, ANY_CACHE) | SAME_NODE,
+		  { true, false, LEVEL_L3 } },
+		{ LOAD | HIT | PERF_MEM_S(LVL, REM_CCE2), { true, false, LEVEL_REMOTE } },
 		{ PERF_MEM_S(OP, STORE) | PERF_MEM_S(LVL, MISS) | PERF_MEM_S(LVL, L1),
 		  { false, true, LEVEL_UNKNOWN } },
 		{ PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(LVLNUM, NA),

@@ -2,6 +2,9 @@
 
 /* "Must have no skid": the sample's pc is that of the instruction itself. */
 #define NO_SKID 2
+/* mem_hops and PERF_MEM_HOPS_0, which older headers lack. */
+#define HOPS(value) ((value) >> 43 & 7)
+#define HOPS_WITHIN_NODE 1
 #define ACCESS_SAMPLE_TYPE \
 	(PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
 
@@ -117,12 +120,16 @@ static const struct {
 
 static enum memory_level level_of(union perf_mem_data_src source)
 {
-	const unsigned remote = PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2 |
-				PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2;
+	const unsigned remote =
+		PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2 | PERF_MEM_LVL_REM_CCE2;
 
 	/* A miss tells only where the data was not. */
 	if (source.mem_lvl & PERF_MEM_LVL_MISS)
 		return LEVEL_UNKNOWN;
+	/* AMD says this of the caches of its own node. Intel means another's, and adds "remote". */
+	if (source.mem_lvl & PERF_MEM_LVL_REM_CCE1 &&
+	    (!source.mem_remote || HOPS(source.val) == HOPS_WITHIN_NODE))
+		return LEVEL_L3;
 	if (source.mem_remote || source.mem_lvl & remote)
 		return LEVEL_REMOTE;
 	for (size_t i = 0; i < G_N_ELEMENTS(levels); i++)

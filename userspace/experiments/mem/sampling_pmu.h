@@ -24,7 +24,7 @@ enum memory_level {
 	LEVEL_L1,
 	LEVEL_FILL_BUFFER,
 	LEVEL_L2,
-	LEVEL_L3,
+	LEVEL_L3, /* or the cache of another core of the node */
 	LEVEL_MEMORY,
 	LEVEL_REMOTE, /* another node's cache or memory */
 	LEVEL_UNKNOWN,
