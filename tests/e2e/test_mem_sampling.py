@@ -73,7 +73,11 @@ def test_first_touches_name_the_array_the_function_and_the_thread(split):
     assert split.selves("-m", "first_touches")["fill_two"] == pytest.approx(2 * PAGES, rel=0.1)
 
 
-# A PMU that cannot be opened, and then one that is the software clock under another name.
+def caveats(recording):
+    return {row["metric"]: row["caveat"] for row in recording.rows("metrics", "-n", "0")}
+
+
+# A PMU that cannot be opened, and then two that are the software clock under other names.
 IN_GUEST = """
 pmus=/sys/bus/event_source/devices
 uprobe=$(cat $pmus/uprobe/type)
@@ -86,6 +90,11 @@ echo 9999 >$pmus/ibs_op/type
 perfk record -e mem -- split global 1
 echo 1 >$pmus/ibs_op/type
 perfk record -e mem -o pmu.perfk -- split global 0.3
+mkdir -p $pmus/cpu/format $pmus/cpu/events
+echo 1 >$pmus/cpu/type
+echo config2:0-15 >$pmus/cpu/format/ldlat
+echo ldlat=3 >$pmus/cpu/events/mem-loads
+perfk record -e mem -o pebs.perfk -- true
 """
 
 
@@ -99,6 +108,11 @@ def test_other_kernels_load_both_methods_and_fall_back(guest):
     assert by_array(recording, "first_touches").keys() == SHARES.keys()
     pmu = guest.recording("pmu.perfk")
     assert pmu.facts()["mem_method"] == "IBS"
-    # The clock sets no data source, so any access would be made of what lay on the kernel's stack.
+    # The clock sets no data source, so any access would come from stale bytes.
     assert by_array(pmu, "first_touches").keys() == SHARES.keys()
     assert not any(row["reads"] or row["writes"] for row in pmu.rows("data", "-n", "0"))
+    assert not caveats(pmu)["mem_reads"]
+    pebs = guest.recording("pebs.perfk")
+    assert pebs.facts()["mem_method"] == "PEBS"
+    assert "random part of the loads" in caveats(pebs)["mem_reads"]
+    assert not caveats(pebs)["mem_writes"]

@@ -174,6 +174,7 @@ static void test_pebs(void)
 	g_assert_cmphex(events.loads.config, ==, 0x1cd);
 	g_assert_cmphex(events.loads.config1, ==, 3);
 	g_assert_true(events.loads.precise_ip && events.has_stores && events.has_leader);
+	g_assert_true(events.skips_loads);
 	g_assert_cmphex(events.stores.config, ==, 0x1000082d0);
 	g_assert_cmphex(events.leader.config, ==, 0x8203);
 }
@@ -189,6 +190,7 @@ static void test_ibs(void)
 	g_assert_cmpstr(events.method, ==, "IBS");
 	g_assert_cmphex(events.loads.type, ==, 11);
 	g_assert_cmphex(events.loads.config, ==, 1 << 19);
+	g_assert_false(events.skips_loads);
 	g_assert_false(events.loads.exclude_kernel || events.has_stores || events.has_leader);
 }
 

@@ -15,6 +15,7 @@ struct sampling {
 	struct recorder *recorder;
 	struct source sources[ACCESS_SOURCES];
 	struct sampled_streams *streams;
+	bool skips_loads;
 	GArray *waiting; /* by CPU, the access_record whose stack comes next */
 };
 
@@ -93,6 +94,7 @@ static bool open_pmu(struct sampling *sampling, GError **error)
 		return false;
 	}
 	recorder_set_fact(sampling->recorder, "mem_method", "%s", events.method);
+	sampling->skips_loads = events.skips_loads;
 	return true;
 }
 
@@ -129,10 +131,13 @@ static void *sampling_create(const struct mem *mem, GError **error)
 	if ((has_pmu || open_timer(sampling, no_pmu, error)) &&
 	    open_source(sampling, SOURCE_FAULTS, faults, NULL, error))
 		sampling->streams = sampled_streams_create(mem, has_pmu, error);
-	if (sampling->streams)
-		return sampling;
-	sampling_destroy(sampling);
-	return NULL;
+	if (!sampling->streams) {
+		sampling_destroy(sampling);
+		return NULL;
+	}
+	if (sampling->skips_loads)
+		sampled_streams_mark_reads(sampling->streams);
+	return sampling;
 }
 
 /* Those that start and stop a source; NULL for one that is not in use. */

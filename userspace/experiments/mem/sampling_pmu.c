@@ -80,6 +80,7 @@ static bool find_pebs(const char *directory, struct memory_events *events)
 	if (!read_event(pmu, "mem-loads", &events->loads))
 		return false;
 	events->method = "PEBS";
+	events->skips_loads = true;
 	events->has_stores = read_event(pmu, "mem-stores", &events->stores);
 	events->has_leader = read_event(pmu, "mem-loads-aux", &events->leader);
 	events->loads.precise_ip = events->stores.precise_ip = NO_SKID;

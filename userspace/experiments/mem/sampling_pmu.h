@@ -14,7 +14,8 @@ struct memory_events {
 	struct perf_event_attr loads; /* with IBS, all operations */
 	struct perf_event_attr stores, leader;
 	bool has_stores;
-	bool has_leader; /* since Sapphire Rapids, `loads` opens only in the group of `leader` */
+	bool skips_loads; /* `loads` counts a random part of them, whose size is not told */
+	bool has_leader;  /* since Sapphire Rapids, `loads` opens only in the group of `leader` */
 };
 
 /* What the PMUs in `directory` advertise. Only opening the events tells whether they work. */

@@ -25,15 +25,15 @@ enum {
 static const struct {
 	const char *name, *metric, *description;
 } levels[] = {
-	[LEVEL_L1] = { "l1", "mem_from_l1", "accesses that L1 served, estimated" },
+	[LEVEL_L1] = { "l1", "mem_from_l1", "reads that L1 served, estimated" },
 	[LEVEL_FILL_BUFFER] = { "fill_buffer", "mem_from_fill_buffer",
-				"accesses to a line on its way into L1, estimated" },
-	[LEVEL_L2] = { "l2", "mem_from_l2", "accesses that L2 served, estimated" },
-	[LEVEL_L3] = { "l3", "mem_from_l3", "accesses that L3 served, estimated" },
+				"reads of a line on its way into L1, estimated" },
+	[LEVEL_L2] = { "l2", "mem_from_l2", "reads that L2 served, estimated" },
+	[LEVEL_L3] = { "l3", "mem_from_l3", "reads that L3 served, estimated" },
 	[LEVEL_MEMORY] = { "memory", "mem_from_memory",
-			   "accesses that local memory served, estimated" },
+			   "reads that local memory served, estimated" },
 	[LEVEL_REMOTE] = { "remote", "mem_from_remote",
-			   "accesses that another node served, estimated" },
+			   "reads that another node served, estimated" },
 	[LEVEL_UNKNOWN] = { "unknown" },
 };
 
@@ -133,6 +133,23 @@ void sampled_streams_destroy(struct sampled_streams *streams)
 	g_free(streams);
 }
 
+static void mark_partial(struct catalog *catalog, const char *metric)
+{
+	catalog_mark_metric(catalog, catalog_find_metric(catalog, metric), METRIC_INCOMPLETE,
+			    "the processor follows only a random part of the loads: shares hold, "
+			    "but totals are too low, also beside writes");
+}
+
+void sampled_streams_mark_reads(const struct sampled_streams *streams)
+{
+	struct catalog *catalog = recorder_catalog(streams->recorder);
+
+	mark_partial(catalog, "mem_reads");
+	mark_partial(catalog, "mem_latency");
+	for (int i = 0; i < LEVEL_UNKNOWN; i++)
+		mark_partial(catalog, levels[i].metric);
+}
+
 /* A link counts only if it holds the return address of a frame that the walk has found. */
 static size_t list_frames(const struct access_record *access, const struct stack_record *stack,
 			  struct data_frame *frames)
@@ -215,7 +232,8 @@ static void add_pmu_sample(const struct sampled_streams *streams, struct sample 
 		source.writes ? 0 : weight * (int64_t)(record->latency & LATENCY_MASK);
 	fields[PMU_LEVEL] = catalog_intern_string(recorder_catalog(streams->recorder),
 						  levels[source.level].name);
-	if (source.level != LEVEL_UNKNOWN)
+	/* Of a store, most processors tell only whether it hit. */
+	if (!source.writes && source.level != LEVEL_UNKNOWN)
 		fields[PMU_SERVED + source.level] = weight;
 	/* The stack is from the interrupt, a little after the access. */
 	if (mapping)

@@ -10,6 +10,9 @@ struct sampled_streams *sampled_streams_create(const struct mem *mem, bool from_
 					       GError **error);
 void sampled_streams_destroy(struct sampled_streams *streams);
 
+/* Notes on the metrics of reads that the PMU sees only a part of them. */
+void sampled_streams_mark_reads(const struct sampled_streams *streams);
+
 /* `place` has the thread, time and call path that were found for `stack`. */
 void sampled_streams_add(struct sampled_streams *streams, const struct access_record *access,
 			 const struct stack_record *stack, struct event place);
