@@ -8,6 +8,7 @@
 #include "bpf/records.h"
 
 #define WAKE_INTERVAL_NS 1000000
+#define MOST_RING_TRIES 4
 
 const volatile struct settings settings SEC(".rodata.settings") = {};
 
@@ -64,6 +65,25 @@ static __always_inline __u64 wake_flags(__u64 now, bool urgent)
 		return BPF_RB_NO_WAKEUP;
 	counters->woke_at = now;
 	return BPF_RB_FORCE_WAKEUP;
+}
+
+/*
+ * A PMU's program runs in an NMI, where the ring refuses at once if another CPU has its lock. So a
+ * failure is worth another try while there is room.
+ */
+static __always_inline bool may_try_again(__u32 tries)
+{
+	return tries < MOST_RING_TRIES &&
+	       bpf_ringbuf_query(&pk_ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 2;
+}
+
+static __always_inline bool send_from_nmi(void *record, __u64 size, __u64 flags)
+{
+#pragma nounroll
+	for (__u32 tries = 1; bpf_ringbuf_output(&pk_ring, record, size, flags); tries++)
+		if (!may_try_again(tries))
+			return false;
+	return true;
 }
 
 /* Sends a record that begins with a header, or counts it as lost. */

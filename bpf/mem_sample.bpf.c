@@ -143,7 +143,7 @@ static __always_inline bool send_access(struct access_record *access, struct wal
 	access->thread_pointer = thread_pointer(target->task);
 	read_links(access);
 	fill_header(&access->header, target, RECORD_ACCESS, bpf_ktime_get_ns());
-	if (bpf_ringbuf_output(&pk_ring, access, sizeof(*access), BPF_RB_NO_WAKEUP))
+	if (!send_from_nmi(access, sizeof(*access), BPF_RB_NO_WAKEUP))
 		return false;
 	fill_header(&walker->record.header, target, RECORD_STACK, access->header.time + 1);
 	walker->record.value = access->header.time;

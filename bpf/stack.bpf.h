@@ -94,15 +94,19 @@ static __always_inline void take_kernel_stack(struct walker *walker, void *conte
 
 static __always_inline bool send_frames(struct walker *walker)
 {
-	return !bpf_ringbuf_output(&pk_ring, &walker->record, frames_record_size(walker),
-				   wake_flags(walker->record.header.time, false));
+	return send_from_nmi(&walker->record, frames_record_size(walker),
+			     wake_flags(walker->record.header.time, false));
 }
 
 static __always_inline bool send_stack(struct walker *walker)
 {
 	if (walker->record.end == STACK_DUMPED) {
-		if (send_dump(walker))
-			return true;
+		__u32 tries = 0;
+
+		do {
+			if (send_dump(walker))
+				return true;
+		} while (may_try_again(++tries));
 		walker->record.end = STACK_NO_ROOM;
 	}
 	return send_frames(walker);
