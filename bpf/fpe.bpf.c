@@ -134,7 +134,7 @@ int BPF_PROG(note_inherited, struct task_struct *parent, struct task_struct *chi
 
 	/* The address may have been another thread's. */
 	bpf_map_delete_elem(&threads, &key);
-	if (!find_target(&target) || (child->flags & (PF_KTHREAD | PF_IO_WORKER)))
+	if (!find_target(&target) || (child->flags & PF_NO_USER_CODE))
 		return 0;
 
 	struct fpe_record record = { .kinds = kinds_of_task(child), .evidence = FPE_INHERITED };
@@ -202,7 +202,7 @@ int list_flags(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 
-	if (!task || (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)))
+	if (!task || (task->flags & (PF_NO_USER_CODE | PF_EXITING)))
 		return 0;
 
 	const struct fpe_record record = {

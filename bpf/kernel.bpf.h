@@ -13,7 +13,9 @@
 
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
+#define PF_USER_WORKER 0x00004000 /* such as vhost's threads */
 #define PF_KTHREAD 0x00200000
+#define PF_NO_USER_CODE (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
 
 struct upid {
 	int nr;

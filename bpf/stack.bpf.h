@@ -36,7 +36,7 @@ static __always_inline bool find_walker(__u32 index, struct walk *walk)
 
 static __always_inline enum stack_end why_no_user_stack(struct task_struct *task)
 {
-	if (task->flags & (PF_KTHREAD | PF_IO_WORKER))
+	if (task->flags & PF_NO_USER_CODE)
 		return STACK_KERNEL_THREAD;
 	if (task->flags & PF_EXITING)
 		return STACK_IN_EXIT;

@@ -123,7 +123,7 @@ static __always_inline enum activity why_blocked(struct task_struct *task, __u32
 	/* NOLINTNEXTLINE(*.uninitialized.Assign): libbpf's macro has a case for every size. */
 	if (state & (TASK_STOPPED | TASK_TRACED) || BPF_CORE_READ_BITFIELD(blocked, frozen))
 		return ACTIVITY_OTHER;
-	if (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING))
+	if (task->flags & (PF_NO_USER_CODE | PF_EXITING))
 		return for_device ? ACTIVITY_IO : ACTIVITY_OTHER;
 
 	const struct pt_regs___kernel *regs = user_registers(task);
