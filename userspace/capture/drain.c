@@ -1,6 +1,7 @@
 #include "userspace/capture/drain.h"
 
 #include <bpf/libbpf.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -38,6 +39,8 @@ struct drain {
 	GAsyncQueue *batches;
 	GThread *thread;
 	struct batch *batch;
+	int bpf_ring_fd;
+	bool behind; /* the last pass left records in the BPF ring */
 	uint64_t latest_bpf_time;
 	GAsyncQueue *posted; /* of GBytes */
 	atomic_size_t backlog;
@@ -99,6 +102,7 @@ static int take_bpf_record(void *context, void *data, size_t size)
 
 bool drain_add_bpf_ring(struct drain *drain, int map_fd, GError **error)
 {
+	drain->bpf_ring_fd = map_fd;
 	drain->bpf_ring = ring_buffer__new(map_fd, take_bpf_record, drain, NULL);
 	if (!drain->bpf_ring)
 		return fail_errno(error, "cannot map the BPF ring buffer");
@@ -159,18 +163,26 @@ static void take_perf_record(void *context, const struct perf_event_header *reco
 			       source->drain->batch);
 }
 
-/* False if records were left in the rings. */
+/*
+ * libbpf stops without a word at a record that is reserved but not yet written, as when its writer
+ * is preempted. That holds back all that follow it.
+ */
+static bool bpf_ring_has_more(const struct drain *drain)
+{
+	return drain->bpf_ring && poll(&(struct pollfd){ drain->bpf_ring_fd, POLLIN }, 1, 0) > 0;
+}
+
+/* False if the batch is full, and more can be read at once. */
 static bool fill_batch(struct drain *drain)
 {
 	struct batch *batch = drain->batch;
-
-	batch->complete_until = record_clock() - WRITE_DELAY_NS;
-
+	const uint64_t now = record_clock();
 	const bool emptied = !drain->bpf_ring || ring_buffer__consume(drain->bpf_ring) >= 0;
 
-	if (!emptied)
-		batch->complete_until =
-			MIN(batch->complete_until, drain->latest_bpf_time - WRITE_DELAY_NS);
+	drain->behind = !emptied || (!drain->stopping && bpf_ring_has_more(drain));
+	batch->complete_until =
+		(drain->behind ? CLAMP(drain->latest_bpf_time, WRITE_DELAY_NS, now) : now) -
+		WRITE_DELAY_NS;
 	for (guint i = 0; i < drain->sources->len; i++) {
 		struct source *source = drain->sources->pdata[i];
 
@@ -216,7 +228,8 @@ static void *run(void *context)
 		if (woken || !emptied)
 			wait_ms = 0;
 		else
-			wait_ms = size > BUSY_BATCH_BYTES ? BUSY_WAIT_MS : QUIET_WAIT_MS;
+			wait_ms = size > BUSY_BATCH_BYTES || drain->behind ? BUSY_WAIT_MS
+									   : QUIET_WAIT_MS;
 	}
 }
 
