@@ -3,6 +3,7 @@
 
 #include "analyze/analysis.h"
 #include "analyze/check/running.h"
+#include "analyze/export/output.h"
 #include "cmd/commands.h"
 #include "cmd/printing.h"
 #include "cmd/query_options.h"
@@ -89,6 +90,9 @@ static bool parse_options(char **argv, struct check_command *command, GError **e
 static bool write_svg(const char *path, const struct catalog *catalog, const GArray *groups,
 		      GError **error)
 {
+	if (!export_check_link(path, error))
+		return false;
+
 	g_autoptr(GPtrArray) charts = g_ptr_array_new_with_free_func((GDestroyNotify)chart_destroy);
 	FILE *out = fopen(path, "we");
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 #define DEFAULT_RECORDING "recording.perfk"
+#define KEEPER_COMMAND "file-keeper"
 
 enum {
 	EXIT_USAGE = 2
@@ -21,6 +22,7 @@ int command_view(int argc, char **argv);
 int command_symbolize(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_fpe_guardian(int argc, char **argv);
+int command_file_keeper(int argc, char **argv);
 
 /* Prints "perfk: MESSAGE" to standard error, and gives the exit status that suits the error. */
 int report_error(const GError *error);

@@ -31,6 +31,7 @@ static const struct command {
 	{ "help", command_help, "Show a command's options and examples" },
 	{ SUDO_AGENT_COMMAND, command_sudo_agent, NULL },
 	{ GUARDIAN_COMMAND, command_fpe_guardian, NULL },
+	{ KEEPER_COMMAND, command_file_keeper, NULL },
 };
 
 static const char examples[] =

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/own_program.h"
 #include "cmd/commands.h"
 #include "cmd/record/agent.h"
 #include "cmd/record/output.h"
@@ -12,6 +13,7 @@
 #include "cmd/record/signals.h"
 #include "cmd/record/status_line.h"
 #include "store/job_facts.h"
+#include "store/keeper.h"
 #include "userspace/experiments/mem/tracing_command.h"
 #include "userspace/process/credentials.h"
 #include "userspace/target/launch.h"
@@ -41,6 +43,15 @@ static void say(const struct recording *recording, const char *message)
 		report_error(notice);
 }
 
+static bool work_for(const char *owner, GError **error)
+{
+	static const char *keeper[] = { NULL, KEEPER_COMMAND, NULL };
+
+	keeper[0] = own_program_for_child();
+	keepers_enable(keeper);
+	return credentials_set_owner(owner, error);
+}
+
 static bool hold_command(struct recording *recording, GError **error)
 {
 	struct record_options *options = recording->options;
@@ -64,7 +75,7 @@ static bool prepare(struct recording *recording, char *const *argv, GError **err
 {
 	struct record_options *options = recording->options = record_options_parse(argv, error);
 
-	if (!options || (options->owner && !credentials_set_owner(options->owner, error)) ||
+	if (!options || (options->owner && !work_for(options->owner, error)) ||
 	    !record_options_read_events(options, error))
 		return false;
 	ranks_adapt_options(options, getpid());

@@ -1,11 +1,13 @@
 /* perfk symbolize: adds names, lines and sources to a finished recording. */
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "analyze/import/import.h"
 #include "base/text.h"
 #include "cmd/commands.h"
 #include "store/reader.h"
 #include "userspace/naming.h"
+#include "userspace/process/credentials.h"
+#include "userspace/process/file_view.h"
 
 static const char summary[] =
 	"Adds function names, source lines and inlined frames to a recording, from debug\n"
@@ -110,9 +112,43 @@ static void symbolize_objects(struct catalog *catalog, const struct debug_search
 	}
 }
 
-static const struct file_source *files_here(void *context, object_id object)
+static const struct file_source *files_of_view(void *view, object_id object)
 {
-	return &own_files;
+	return file_view_source(view);
+}
+
+/* The recorded processes' one user besides root; root if there is none, nobody for several. */
+static uid_t recorded_user(const struct catalog *catalog)
+{
+	uid_t user = 0;
+
+	for (process_id id = 0; id < catalog_count(catalog, TABLE_PROCESSES); id++) {
+		const uid_t uid = catalog_process(catalog, id)->uid;
+
+		if (uid != 0)
+			user = user == 0 || user == uid ? uid : NOBODY_ID;
+	}
+	return user;
+}
+
+/* Their paths come from the users' programs, so root does not open them as itself. */
+static void keep_source_lines(struct catalog *catalog, const struct profile *profile)
+{
+	struct file_view *own = file_view_own();
+	struct file_view *view = file_view_as(own, recorded_user(catalog));
+
+	naming_keep_sources(catalog, profile, files_of_view, view);
+	file_view_unref(view);
+	file_view_unref(own);
+}
+
+static bool check_directories(const struct debug_search *search, GError **error)
+{
+	for (char **directory = search->directories; directory && *directory; directory++)
+		if (access(*directory, R_OK))
+			return fail_errno(error, "cannot read --debug-dir %s as user %u",
+					  *directory, getuid());
+	return true;
 }
 
 static bool symbolize(const char *path, const struct debug_search *search, bool keep_sources,
@@ -128,7 +164,9 @@ static bool symbolize(const char *path, const struct debug_search *search, bool 
 
 	g_autoptr(Reader) reader = reader_open(path, error);
 
-	if (!reader)
+	/* Its owner chose the paths in it, and gets what is read from them. */
+	if (!reader || !credentials_become_user(reader_file_owner(reader), error) ||
+	    !check_directories(search, error))
 		return false;
 	if (reader_state(reader) == RECORDING_LIVE)
 		return fail(error, "%s is still being recorded; try again when that has ended",
@@ -146,7 +184,7 @@ static bool symbolize(const char *path, const struct debug_search *search, bool 
 
 	symbolize_objects(catalog, search, &gained, missing);
 	if (keep_sources)
-		naming_keep_sources(catalog, profile, files_here, NULL);
+		keep_source_lines(catalog, profile);
 	if (!reader_rewrite(reader, error))
 		return false;
 	printf("Added names to %zu addresses, lines to %zu, and %u lines of source.\n",
@@ -160,14 +198,8 @@ static bool symbolize(const char *path, const struct debug_search *search, bool 
 	return true;
 }
 
-static bool check_search(const struct debug_search *search, GError **error)
+static bool check_debuginfod(const struct debug_search *search, GError **error)
 {
-	for (char **directory = search->directories; directory && *directory; directory++) {
-		struct stat status;
-
-		if (stat(*directory, &status))
-			return fail_errno(error, "cannot read --debug-dir %s", *directory);
-	}
 	if (!search->debuginfod)
 		return true;
 
@@ -209,7 +241,7 @@ int command_symbolize(int argc, char **argv)
 
 	if (files && files[0] && files[1])
 		fail_usage(&error, "symbolize takes one recording, but %s is a second", files[1]);
-	else if (check_search(&search, &error))
+	else if (check_debuginfod(&search, &error))
 		symbolize(files ? files[0] : DEFAULT_RECORDING, &search, !no_source, &error);
 	return error ? report_error(error) : status_after_output(EXIT_SUCCESS);
 }

@@ -1,9 +1,11 @@
 #include "store/chunk_sink.h"
 
+#include "store/keeper.h"
 #include "store/lmdb_log.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <zstd.h>
 
 #define PACKING_BATCH_BYTES (4 << 20)
@@ -13,8 +15,10 @@
 struct chunk_sink {
 	char *path;
 	enum sink_purpose purpose;
-	struct lmdb_log log;
-	int failure; /* a code for mdb_strerror() */
+	int fd;
+	struct keeper *keeper;
+	struct lmdb_log log; /* unless there is a keeper */
+	int failure;	     /* a code for mdb_strerror() */
 	ZSTD_CCtx *zstd;
 	GByteArray *compressed;
 	GChecksum *keys;
@@ -44,6 +48,7 @@ struct chunk_sink *chunk_sink_create(int fd, const char *path, enum sink_purpose
 
 	sink->path = g_strdup(path);
 	sink->purpose = purpose;
+	sink->fd = fd;
 	sink->compressed = g_byte_array_new();
 	sink->keys = g_checksum_new(KEY_DIGEST);
 	sink->waiting = g_array_new(FALSE, FALSE, sizeof(struct lmdb_entry));
@@ -51,7 +56,9 @@ struct chunk_sink *chunk_sink_create(int fd, const char *path, enum sink_purpose
 	/* Some cluster file systems have no locks. Readers then take a live file as interrupted. */
 	(void)fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
 	sink->zstd = ZSTD_createCCtx();
-	sink->failure = sink->zstd ? lmdb_log_open(&sink->log, fd) : ENOMEM;
+	sink->failure = sink->zstd ? keeper_start(fd, &sink->keeper) : ENOMEM;
+	if (!sink->failure && !sink->keeper)
+		sink->failure = lmdb_log_open(&sink->log, fd);
 	add_header(sink);
 	return sink;
 }
@@ -60,6 +67,7 @@ void chunk_sink_destroy(struct chunk_sink *sink)
 {
 	if (!sink)
 		return;
+	keeper_stop(sink->keeper);
 	lmdb_log_close(&sink->log);
 	ZSTD_freeCCtx(sink->zstd);
 	g_array_unref(sink->waiting);
@@ -71,9 +79,12 @@ void chunk_sink_destroy(struct chunk_sink *sink)
 
 static void write_waiting(struct chunk_sink *sink)
 {
+	struct lmdb_entry *entries = (struct lmdb_entry *)sink->waiting->data;
+	const size_t count = sink->waiting->len;
+
 	if (!sink->failure)
-		sink->failure = lmdb_log_append(
-			&sink->log, (struct lmdb_entry *)sink->waiting->data, sink->waiting->len);
+		sink->failure = sink->keeper ? keeper_append(sink->keeper, entries, count)
+					     : lmdb_log_append(&sink->log, entries, count);
 	g_array_set_size(sink->waiting, 0);
 	sink->waiting_bytes = 0;
 }
@@ -135,6 +146,8 @@ static const char *advice(int failure)
 		return "; raise the limit on address space (ulimit -v)";
 	case ENODEV:
 		return "; its file system cannot map files: choose another place";
+	case ECHILD:
+		return "; the process that writes it for its owner was killed, or did not start";
 	case MDB_CORRUPTED:
 		return "; another program has changed the file";
 	default:
@@ -165,5 +178,7 @@ size_t chunk_sink_buffered(const struct chunk_sink *sink)
 
 uint64_t chunk_sink_file_size(const struct chunk_sink *sink)
 {
-	return sink->log.file_size;
+	struct stat file;
+
+	return fstat(sink->fd, &file) == 0 ? (uint64_t)file.st_size : 0;
 }

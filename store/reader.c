@@ -16,6 +16,7 @@ struct reader {
 	struct catalog *catalog;
 	uint64_t *event_counts; /* by stream */
 	uint32_t stream_count;
+	uid_t owner;
 };
 
 static bool open_file(struct reader *reader, const char *path, GError **error)
@@ -26,6 +27,7 @@ static bool open_file(struct reader *reader, const char *path, GError **error)
 	reader->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (reader->fd < 0 || fstat(reader->fd, &file) != 0)
 		return fail_errno(error, "cannot open %s", path);
+	reader->owner = file.st_uid;
 	if (S_ISDIR(file.st_mode))
 		return fail(error, "%s is a directory; name a recording in it", path);
 	if (!S_ISREG(file.st_mode))
@@ -105,6 +107,11 @@ enum recording_state reader_state(const struct reader *reader)
 uint32_t reader_format_version(const struct reader *reader)
 {
 	return (uint32_t)reader->source->version;
+}
+
+uint32_t reader_file_owner(const struct reader *reader)
+{
+	return reader->owner;
 }
 
 uint64_t reader_file_size(const struct reader *reader)

@@ -21,6 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_close)
 
 enum recording_state reader_state(const struct reader *reader);
 uint32_t reader_format_version(const struct reader *reader);
+uint32_t reader_file_owner(const struct reader *reader);
 uint64_t reader_file_size(const struct reader *reader);
 uint64_t reader_event_count(const struct reader *reader, stream_id stream);
 

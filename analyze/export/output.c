@@ -18,13 +18,27 @@ static bool is_standard_output(const char *path)
 	return g_str_equal(path, "-") || g_str_equal(path, "/dev/stdout");
 }
 
+static bool is_own_descriptor(const char *path)
+{
+	return is_standard_output(path) || g_str_equal(path, "/dev/stderr") ||
+	       g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/self/fd/");
+}
+
+static char *without_last_slashes(const char *path)
+{
+	size_t length = strlen(path);
+
+	while (length > 1 && path[length - 1] == '/')
+		length--;
+	return g_strndup(path, length);
+}
+
 /* A pipe, a device or an open descriptor: a new file cannot take its place. */
 static bool is_stream(const char *path)
 {
 	struct stat status;
 
-	return is_standard_output(path) || g_str_equal(path, "/dev/stderr") ||
-	       g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/self/fd/") ||
+	return is_own_descriptor(path) ||
 	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
@@ -126,6 +140,20 @@ static bool check_existing(const struct export_format *format, const char *input
 	return !obstacle || fail(error, "%s %s: choose another name with -o", output, obstacle);
 }
 
+bool export_check_link(const char *output, GError **error)
+{
+	g_autofree char *name = without_last_slashes(output);
+	struct stat link;
+
+	if (lstat(name, &link) != 0 || !S_ISLNK(link.st_mode) || link.st_uid == 0 ||
+	    link.st_uid == geteuid() || is_own_descriptor(name))
+		return true;
+	return fail(error,
+		    "%s is another user's symbolic link, which perfk does not write through: "
+		    "choose another name",
+		    output);
+}
+
 bool export_check_output(const struct export_format *format, const char *input, const char *output,
 			 GError **error)
 {
@@ -133,6 +161,8 @@ bool export_check_output(const struct export_format *format, const char *input, 
 
 	if (!*output)
 		return fail_usage(error, "-o needs a name");
+	if (!export_check_link(output, error))
+		return false;
 	if (format->make && is_stream(output))
 		return fail_usage(error,
 				  "the %s format cannot go to a pipe or device: give -o the name "
@@ -214,28 +244,17 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 	return remove(path);
 }
 
-/* Without a slash at its end, and through a link to what that names. */
-static char *target_of(const char *output)
-{
-	char *target = realpath(output, NULL);
-
-	if (target)
-		return target;
-	target = g_strdup(output);
-	for (size_t length = strlen(target); length > 1 && target[length - 1] == '/'; length--)
-		target[length - 1] = '\0';
-	return target;
-}
-
 bool export_write_output(const struct export_format *format, const struct selection *selection,
 			 const char *output, GError **error)
 {
 	if (is_standard_output(output))
 		return write_stream(format, selection, stdout, "standard output", error);
+	if (!export_check_link(output, error))
+		return false;
 	if (is_stream(output))
 		return write_file(format, selection, output, output, error);
 
-	g_autofree char *target = target_of(output);
+	g_autofree char *target = realpath(output, NULL) ?: without_last_slashes(output);
 	g_autofree char *parent = g_path_get_dirname(target);
 	g_autofree char *scratch = g_build_filename(parent, "perfk-export-XXXXXX", NULL);
 

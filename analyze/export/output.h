@@ -10,3 +10,6 @@ bool export_check_output(const struct export_format *format, const char *input, 
 			 GError **error);
 bool export_write_output(const struct export_format *format, const struct selection *selection,
 			 const char *output, GError **error);
+
+/* Fails for a link that another user has left at that name. The functions above call it. */
+bool export_check_link(const char *output, GError **error);

@@ -1,6 +1,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -163,9 +164,16 @@ static void prepare_jit(struct namer *namer, enum naming_depth depth)
 {
 	g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", namer->pid);
 	AUTO_FD int fd = namer->files ? namer->files->open(namer->files->context, path) : -1;
+	GError **problem = namer->problem ? NULL : &namer->problem;
+	struct stat map;
 
-	if (fd >= 0)
-		perf_map_update(namer->map, fd, namer->problem ? NULL : &namer->problem);
+	if (fd < 0 || fstat(fd, &map))
+		return;
+	/* Anyone may write to /tmp, and a file stays there after its process id is used again. */
+	if (map.st_uid != namer->files->user && map.st_uid != 0)
+		fail(problem, "%s belongs to another user than the process", path);
+	else
+		perf_map_update(namer->map, fd, problem);
 }
 
 static void locate_in_jit(struct namer *namer, const struct frame *frame, GArray *places)

@@ -83,11 +83,16 @@ static void *find_invoker(void *unused)
 	return look_up(user, g_getenv("SUDO_GID"), &invoker) ? &invoker : NULL;
 }
 
+const struct credentials *credentials_of_owner(void)
+{
+	return owner.uid ? &owner : NULL;
+}
+
 const struct credentials *credentials_of_invoker(void)
 {
 	static GOnce once = G_ONCE_INIT;
 
-	return owner.uid ? &owner : g_once(&once, find_invoker, NULL);
+	return credentials_of_owner() ?: g_once(&once, find_invoker, NULL);
 }
 
 bool credentials_set_owner(const char *user, GError **error)
@@ -104,6 +109,29 @@ bool credentials_set_owner(const char *user, GError **error)
 		return fail_usage(error, "--owner takes a user of this node, or UID:GID, not '%s'",
 				  user);
 	return true;
+}
+
+bool credentials_become(const struct credentials *credentials)
+{
+	return setgroups(credentials->group_count, credentials->groups) == 0 &&
+	       setgid(credentials->gid) == 0 && setuid(credentials->uid) == 0;
+}
+
+bool credentials_become_user(uid_t uid, GError **error)
+{
+	if (geteuid() != 0 || uid == 0)
+		return true;
+
+	g_autofree char *number = g_strdup_printf("%u", uid);
+	struct credentials user = { uid, NOBODY_ID };
+
+	look_up(number, NULL, &user);
+
+	const bool changed =
+		credentials_become(&user) || fail_errno(error, "cannot act as user %u", uid);
+
+	g_free(user.groups);
+	return changed;
 }
 
 static bool apply(const struct credentials *credentials)

@@ -151,7 +151,7 @@ static struct file_view *share_view(int *root, int *mounts, const struct credent
 	if (!view) {
 		view = g_new(struct file_view, 1);
 		*view = (struct file_view){
-			.source = { open_from_source, view },
+			.source = { open_from_source, view, user->uid },
 			.user = *user,
 			.key = g_steal_pointer(&key),
 			.root = g_steal_fd(root),
@@ -179,7 +179,8 @@ struct file_view *file_view_of(pid_t pid)
 	if (!credentials_parse(status, &user))
 		return NULL;
 
-	struct file_view *view = share_view(&root, &mounts, &user);
+	/* The owner gets what is read, also of root's processes in the job, such as its starter. */
+	struct file_view *view = share_view(&root, &mounts, credentials_of_owner() ?: &user);
 	g_free(user.groups);
 	return view;
 }
@@ -192,6 +193,17 @@ struct file_view *file_view_own(void)
 	AUTO_FD int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
 
 	return share_view(&root, &mounts, invoker ? invoker : &self);
+}
+
+struct file_view *file_view_as(struct file_view *view, uid_t uid)
+{
+	if (view->user.uid != 0 || uid == 0)
+		return file_view_ref(view);
+
+	AUTO_FD int root = fcntl(view->root, F_DUPFD_CLOEXEC, 0);
+	AUTO_FD int mounts = fcntl(view->mounts, F_DUPFD_CLOEXEC, 0);
+
+	return share_view(&root, &mounts, &(struct credentials){ uid, NOBODY_ID });
 }
 
 struct file_view *file_view_ref(struct file_view *view)

@@ -14,6 +14,8 @@ struct file_view;
 struct file_view *file_view_of(pid_t pid);
 /* perfk's own root, with the rights of the user who ran it. */
 struct file_view *file_view_own(void);
+/* A new reference. A view with root's rights gives one with that user's, and no groups. */
+struct file_view *file_view_as(struct file_view *view, uid_t uid);
 struct file_view *file_view_ref(struct file_view *view);
 void file_view_unref(struct file_view *view);
 

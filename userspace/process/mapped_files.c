@@ -87,6 +87,19 @@ static struct mapped_file *find(struct mapped_files *files, const struct mapped_
 	return mapped_file_ref(file);
 }
 
+/*
+ * A file's owner wrote the paths in it, so root's rights must not open them. The view is root's
+ * also for a user's process that ended before it was looked at.
+ */
+static struct file_view *view_for_paths_in(const struct stat *file, struct file_view *view)
+{
+	struct file_view *given = view ? file_view_ref(view) : file_view_own();
+	struct file_view *limited = file_view_as(given, file->st_uid);
+
+	file_view_unref(given);
+	return limited;
+}
+
 struct mapped_file *mapped_files_open(struct mapped_files *files, struct file_view *view, pid_t pid,
 				      const struct mapping_info *mapping, GError **error)
 {
@@ -100,7 +113,7 @@ struct mapped_file *mapped_files_open(struct mapped_files *files, struct file_vi
 	if (opened.fd < 0)
 		return NULL;
 	fstat(opened.fd, &opened.opened);
-	opened.view = view ? file_view_ref(view) : file_view_own();
+	opened.view = view_for_paths_in(&opened.opened, view);
 	opened.path = g_strdup(mapping->path);
 	if (g_str_has_suffix(opened.path, DELETED_SUFFIX))
 		opened.path[strlen(opened.path) - strlen(DELETED_SUFFIX)] = '\0';

@@ -150,7 +150,8 @@ static struct code *add_jit(struct codes *codes, const struct tracked_process *p
 	struct code *code = add_code(codes, OBJECT_JIT, path, NULL);
 
 	identity_unref(own);
-	code->view = process->view ? file_view_ref(process->view) : file_view_own();
+	/* It may have changed its user since it last mapped a file. */
+	code->view = file_view_of(process->pid) ?: file_view_ref(process->view) ?: file_view_own();
 	code->namer = namer_for_jit(file_view_source(code->view), inner_pid);
 	return code;
 }

@@ -1,6 +1,5 @@
 #include "userspace/target/launch.h"
 
-#include <grp.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -54,8 +53,7 @@ static bool become(const struct credentials *user)
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(set_by_sudo); i++)
 		unsetenv(set_by_sudo[i]);
-	return setgroups(user->group_count, user->groups) == 0 && setgid(user->gid) == 0 &&
-	       setuid(user->uid) == 0;
+	return credentials_become(user);
 }
 
 G_NORETURN static void run_child(char *const *command, int socket)
