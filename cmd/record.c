@@ -10,10 +10,13 @@
 #include "cmd/record/agent.h"
 #include "cmd/record/output.h"
 #include "cmd/record/ranks.h"
+#include "cmd/record/series.h"
 #include "cmd/record/signals.h"
 #include "cmd/record/status_line.h"
 #include "store/job_facts.h"
 #include "store/keeper.h"
+#include "userspace/boundary.h"
+#include "userspace/capture/clock.h"
 #include "userspace/experiments/mem/tracing_command.h"
 #include "userspace/process/credentials.h"
 #include "userspace/target/launch.h"
@@ -29,6 +32,7 @@ struct recording {
 	GStrv traced_command;  /* NULL unless it runs under Valgrind */
 	struct target *target;
 	struct agent *agent;
+	const struct series_part *part; /* NULL without --rotate */
 };
 
 static void say(const struct recording *recording, const char *message)
@@ -70,14 +74,19 @@ static bool hold_command(struct recording *recording, GError **error)
 	return recording->launch;
 }
 
-/* Does all that can fail before a file is touched. */
-static bool prepare(struct recording *recording, char *const *argv, GError **error)
+static bool read_options(struct recording *recording, char *const *argv, GError **error)
 {
 	struct record_options *options = recording->options = record_options_parse(argv, error);
 
-	if (!options || (options->owner && !work_for(options->owner, error)) ||
-	    !record_options_read_events(options, error))
-		return false;
+	return options && (!options->owner || work_for(options->owner, error)) &&
+	       record_options_read_events(options, error);
+}
+
+/* Does all that can fail before a file is touched. */
+static bool prepare(struct recording *recording, GError **error)
+{
+	struct record_options *options = recording->options;
+
 	ranks_adapt_options(options, getpid());
 	if (options->target == TARGET_COMMAND && !hold_command(recording, error))
 		return false;
@@ -145,18 +154,21 @@ static char *find_outcome(const struct recording *recording)
 			       : g_strdup_printf("the command exited with status %d", end.status);
 	if (signals_end_request())
 		return describe_signal(ENDED_BY_SIGNAL, signals_end_request());
-	return g_strdup(target_end(recording->target));
+	return g_strdup(target_end(recording->target)
+				?: (recording->part ? series_part_outcome(recording->part) : NULL));
 }
 
 /* Returns when the recording is to end, with the reason. */
 static char *follow(const struct recording *recording)
 {
 	const struct record_options *options = recording->options;
-	const int64_t started = clock_ns(CLOCK_MONOTONIC);
+	const struct series_part *part = recording->part;
+	const uint64_t started = part ? part->origin ?: boundary_time(part->begin) : record_clock();
+	const bool shows_status = !options->quiet && options->rank == NO_RANK && !part;
 
 	for (;;) {
 		const struct agent_news news = take_news(recording);
-		const int64_t elapsed = clock_ns(CLOCK_MONOTONIC) - started;
+		const int64_t elapsed = (int64_t)(record_clock() - started);
 		const int64_t left =
 			options->duration_ns ? options->duration_ns - elapsed : INT64_MAX;
 		char *outcome = find_outcome(recording);
@@ -168,7 +180,7 @@ static char *follow(const struct recording *recording)
 		if (left <= 0)
 			return g_strdup_printf(ENDED_BY_TIME_LIMIT " of %g s was reached",
 					       (double)options->duration_ns / NS_PER_SECOND);
-		if (!options->quiet && options->rank == NO_RANK && elapsed >= STATUS_DELAY_NS)
+		if (shows_status && elapsed >= STATUS_DELAY_NS)
 			status_line_show(&news.status, recording->launch != NULL);
 		signals_wait(target_end_fd(recording->target), MIN(left, NEWS_INTERVAL_NS));
 	}
@@ -224,12 +236,53 @@ static bool show_as_invoker(const struct recording *recording, show_recording *s
 	return !error;
 }
 
+static int record_part(void *context, const struct series_part *part)
+{
+	struct recording *recording = context;
+	struct record_options *options = recording->options;
+	g_autoptr(GError) error = NULL;
+	int status;
+
+	recording->part = part;
+	options->session.series = part->name;
+	options->session.begin = part->begin;
+	options->session.end = part->end;
+	options->quiet |= part->origin != 0; /* the first has said it all */
+	if ((recording->output = output_create(part->pattern, false, &error)) &&
+	    (recording->agent = agent_create_local(options, recording->target, &error)) &&
+	    start(recording, &error)) {
+		g_autofree char *outcome = follow(recording);
+
+		status = finish(recording, outcome) ? EXIT_SUCCESS : EXIT_FAILURE;
+	} else {
+		status = report_error(error);
+	}
+	agent_destroy(recording->agent);
+	output_destroy(recording->output);
+	return status;
+}
+
+static int record_series(struct recording *recording)
+{
+	g_autoptr(GError) error = NULL;
+
+	signals_ignore_write_faults();
+	recording->target = record_options_target(recording->options, getpid(), 0, &error);
+	return recording->target
+		       ? series_run(recording->options, recording->target, record_part, recording)
+		       : report_error(error);
+}
+
 static struct command_end run(struct recording *recording, char *const *argv, show_recording *show,
 			      const void *context)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (!prepare(recording, argv, &error) || !start(recording, &error)) {
+	if (!read_options(recording, argv, &error))
+		return (struct command_end){ report_error(error) };
+	if (recording->options->rotate_ns)
+		return (struct command_end){ record_series(recording) };
+	if (!prepare(recording, &error) || !start(recording, &error)) {
 		const int status = report_error(error);
 
 		return (struct command_end){ error->domain == LAUNCH_ERROR ? error->code : status };

@@ -4,9 +4,11 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "userspace/boundary.h"
 #include "userspace/capture/order.h"
 #include "userspace/flow.h"
 #include "userspace/priority.h"
+#include "userspace/process/prefetch.h"
 
 #define TICK_NS NS_PER_SECOND
 #define MAX_BUFFERED_BYTES (32 << 20)
@@ -67,11 +69,22 @@ static void handle_core_record(struct agent *agent, struct record_header *record
 	}
 }
 
+/* Neighbours in a series both see the records around their boundary. */
+static bool is_of_other_file(const struct agent *agent, const struct record_header *record)
+{
+	return agent->options->series &&
+	       (record->time >= boundary_time(agent->options->end) ||
+		(record->time < agent->time_zero && record->experiment != CORE_EXPERIMENT));
+}
+
 static void handle_record(void *context, struct record_header *record)
 {
 	struct agent *agent = context;
 
-	if (record->experiment == CORE_EXPERIMENT) {
+	if (is_of_other_file(agent, record)) {
+		if (record->type == RECORD_MAP)
+			map_record_release((struct map_record *)record);
+	} else if (record->experiment == CORE_EXPERIMENT) {
 		handle_core_record(agent, record);
 	} else if (record->experiment <= agent->recorder_count) {
 		const struct recorder *recorder = &agent->recorders[record->experiment - 1];
@@ -157,7 +170,7 @@ void agent_work(struct agent *agent, GAsyncQueue *batches)
 		last = batch->last;
 		order_feed(order, batch, handle_record, agent);
 		drain_acknowledge(agent->drain, size);
-		agent->now = MAX(agent->now, until);
+		agent->now = MAX(agent->now, MIN(until, boundary_time(agent->options->end)));
 		stacks_publish(agent->stacks, agent->now);
 		codes_name_promptly(agent->codes);
 		if (agent->now >= next_tick && !last) {

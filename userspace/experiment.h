@@ -20,6 +20,8 @@ struct experiment {
 	bool needs_bpf;
 	bool has_probes;    /* where it has BPF, it may send records at a high rate */
 	bool needs_samples; /* it brings the cpu experiment along */
+	/* With BPF, all that it writes comes from single records, which a time can share out. */
+	bool cuts_exactly;
 	/* If it gives calls to recorder_add_to_flow(): a bit for each counter of lost ones. */
 	uint32_t flow_loss_counters;
 

@@ -6,7 +6,9 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "store/job_facts.h"
 #include "userspace/agent.h"
+#include "userspace/boundary.h"
 #include "userspace/capture/clock.h"
 #include "userspace/capture/perf_records.h"
 #include "userspace/experiments/choice.h"
@@ -215,12 +217,17 @@ struct session *session_create(const struct session_options *options, struct tar
 static void stop(struct session *session)
 {
 	struct agent *agent = &session->agent;
+	struct boundary *end = agent->options->end;
 
 	g_mutex_lock(&agent->turn);
+	if (end)
+		boundary_leave(end);
 	for (size_t i = 0; session->running && i < agent->recorder_count; i++)
 		if (agent->recorders[i].experiment->stop)
 			agent->recorders[i].experiment->stop(agent->recorders[i].state);
 	session->running = false;
+	if (end)
+		boundary_cut(end);
 	g_mutex_unlock(&agent->turn);
 	perf_events_disable(session->task_events);
 	if (agent->drain)
@@ -284,6 +291,9 @@ static void describe_start(struct agent *agent)
 	if (agent->options->other_ranks && agent->options->is_rank)
 		catalog_set_fact(catalog, host, FACT_RECORDING, "other_ranks", "%s",
 				 agent->options->other_ranks);
+	if (agent->options->series)
+		catalog_set_fact(catalog, host, FACT_RECORDING, SERIES_FACT, "%s",
+				 agent->options->series);
 	system_describe(catalog, host);
 }
 
@@ -352,7 +362,8 @@ static void describe_clock(struct agent *agent)
 {
 	g_autofree char *boot = NULL;
 
-	catalog_edit_host(agent->catalog, agent->host)->epoch = clock_ns(CLOCK_REALTIME);
+	catalog_edit_host(agent->catalog, agent->host)->epoch =
+		clock_ns(CLOCK_REALTIME) - (int64_t)(record_clock() - agent->time_zero);
 	catalog_set_fact(agent->catalog, agent->host, FACT_RECORDING, "clock_zero", "%" PRIu64,
 			 agent->time_zero);
 	if (g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL))
@@ -404,6 +415,57 @@ static bool start_threads(struct session *session, GError **error)
 	       (session->worker = g_thread_try_new("perfk-work", work, session, error));
 }
 
+static bool start_experiments(struct session *session, GError **error)
+{
+	struct agent *agent = &session->agent;
+
+	if (agent->flows)
+		flows_start(agent->flows);
+	session->running = true;
+	for (size_t i = 0; i < agent->recorder_count; i++) {
+		const struct recorder *recorder = &agent->recorders[i];
+
+		if (recorder->experiment->start &&
+		    !recorder->experiment->start(recorder->state, error))
+			return false;
+	}
+	return true;
+}
+
+static bool cuts_exactly(const struct agent *agent)
+{
+	for (size_t i = 0; i < agent->recorder_count; i++)
+		if (!agent->recorders[i].experiment->cuts_exactly)
+			return false;
+	return agent->kernel;
+}
+
+/* Sums cannot be cut at a time, so sessions that keep any take turns, and leave a gap. */
+static bool take_over(struct session *session, GError **error)
+{
+	struct agent *agent = &session->agent;
+	struct boundary *begin = agent->options->begin;
+	const bool overlaps = cuts_exactly(agent);
+
+	if (overlaps && !start_experiments(session, error))
+		return false;
+
+	const uint64_t asked_at = record_clock();
+
+	agent->now = agent->time_zero = boundary_take_over(begin, overlaps);
+	tracker_set_time_zero(agent->tracker, agent->time_zero);
+	if (!overlaps && !start_experiments(session, error))
+		return false;
+
+	const uint64_t gap = boundary_gap(begin, overlaps ? asked_at : record_clock());
+
+	describe_clock(agent);
+	agent_set_loss(
+		agent, NULL, "rotation_gap", UNIT_SECONDS, (double)gap / NS_PER_SECOND,
+		"at most went unrecorded while one file of the series took over from another");
+	return true;
+}
+
 bool session_start(struct session *session, const char *path, GError **error)
 {
 	struct agent *agent = &session->agent;
@@ -416,17 +478,8 @@ bool session_start(struct session *session, const char *path, GError **error)
 	if (!agent->writer || !writer_commit(agent->writer, error) ||
 	    !start_tracking(session, error))
 		return false;
-	if (agent->flows)
-		flows_start(agent->flows);
-	session->running = true;
-	for (size_t i = 0; i < agent->recorder_count; i++) {
-		const struct recorder *recorder = &agent->recorders[i];
-
-		if (recorder->experiment->start &&
-		    !recorder->experiment->start(recorder->state, error))
-			return false;
-	}
-	return start_threads(session, error);
+	return (agent->options->series ? take_over : start_experiments)(session, error) &&
+	       start_threads(session, error);
 }
 
 int session_stopped_fd(const struct session *session)
@@ -458,7 +511,7 @@ bool session_finish(struct session *session, const char *outcome, GError **error
 
 	stop(session);
 	agent->detached = true;
-	agent->now = record_clock();
+	agent->now = MIN(record_clock(), boundary_time(agent->options->end));
 	for (size_t i = 0; i < agent->recorder_count; i++)
 		if (agent->recorders[i].experiment->finish)
 			agent->recorders[i].experiment->finish(agent->recorders[i].state);

@@ -25,6 +25,9 @@ struct session_options {
 	char *other_ranks;     /* NULL, or how to get the ranks that this recording will lack */
 	struct debug_search debug;
 	const char *invocation; /* perfk's own command line */
+	/* For a file of a series, else NULL: its name, and the boundaries to its neighbours. */
+	const char *series;
+	struct boundary *begin, *end;
 };
 
 struct session_status {

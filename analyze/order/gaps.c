@@ -106,9 +106,10 @@ static char *describe_attachment(const struct catalog *catalog)
 
 char *describe_early_end(const struct catalog *catalog)
 {
-	const char *outcome = find_fact_like(
-		catalog, "outcome",
-		(const char *[]){ ENDED_BY_SIGNAL, ENDED_BY_AGENT, ENDED_BY_TIME_LIMIT, NULL });
+	const char *outcome =
+		find_fact_like(catalog, "outcome",
+			       (const char *[]){ ENDED_BY_SIGNAL, ENDED_BY_AGENT,
+						 ENDED_BY_TIME_LIMIT, ENDED_BY_ROTATION, NULL });
 
 	return outcome ? g_strdup_printf("the recording ended before the program: %s", outcome)
 		       : NULL;

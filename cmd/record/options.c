@@ -11,6 +11,7 @@
 #include "userspace/process/credentials.h"
 
 #define MAX_DURATION_NS (NS_PER_SECOND * 3600 * 24 * 366)
+#define MAX_KEPT_FILES 1000000
 #define MAX_STACK_SIZE 65528 /* the kernel's limit */
 
 static const char examples[] =
@@ -19,7 +20,8 @@ static const char examples[] =
 	"  perfk record --sudo -o melt.perfk -- mpirun -np 4 lmp -in in.melt\n"
 	"  perfk record -p 4242,4243 -d 30 -F 997\n"
 	"  sudo perfk record -G system.slice/slurmstepd.scope/job_1234 -o 'job.%h.perfk'\n"
-	"  sudo perfk record -a -d 2m\n";
+	"  sudo perfk record -a -d 2m\n"
+	"  sudo perfk record -a --rotate 10m --keep 144 -o /var/lib/perfk/%h.perfk\n";
 
 static bool parse_number(const char *option, const char *text, const char *what, int most,
 			 int *number, GError **error)
@@ -50,34 +52,59 @@ static gboolean take_stack_size(const char *option, const char *text, void *data
 			    &options->session.stack_size, error);
 }
 
-static gboolean take_duration(const char *option, const char *text, void *data, GError **error)
+/* 0 for what is no time, or more than a year. */
+static int64_t parse_time(const char *text)
 {
 	static const struct {
 		const char *suffix;
-		int64_t ns;
+		double seconds;
 	} units[] = {
-		{ "", NS_PER_SECOND },	     { "ms", NS_PER_MS },	    { "s", NS_PER_SECOND },
-		{ "m", 60 * NS_PER_SECOND }, { "h", 3600 * NS_PER_SECOND },
+		{ "", 1 },     { "ms", 1e-3 }, { "s", 1 },	   { "m", 60 },
+		{ "min", 60 }, { "h", 3600 },  { "d", 24 * 3600 },
 	};
-	struct record_options *options = data;
 	g_autofree char *lowered = g_ascii_strdown(text, -1);
 	char *suffix;
 	const double number = g_ascii_strtod(lowered, &suffix);
 
 	g_strstrip(suffix);
 	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
-		const double ns = number * (double)units[i].ns;
+		const double ns = number * (units[i].seconds * NS_PER_SECOND);
 
-		if (g_str_equal(suffix, units[i].suffix) && ns >= NS_PER_MS &&
-		    ns <= MAX_DURATION_NS) {
-			options->duration_ns = (int64_t)ns;
-			return true;
-		}
+		if (g_str_equal(suffix, units[i].suffix) && ns > 0 && ns <= MAX_DURATION_NS)
+			return (int64_t)ns;
 	}
-	return fail_usage(error,
+	return 0;
+}
+
+static gboolean take_duration(const char *option, const char *text, void *data, GError **error)
+{
+	struct record_options *options = data;
+
+	options->duration_ns = parse_time(text);
+	return options->duration_ns >= NS_PER_MS ||
+	       fail_usage(error,
 			  "%s takes a time from 1ms to a year, such as 30, 1.5s, 500ms, 10m or 2h, "
 			  "not '%s'",
 			  option, text);
+}
+
+static gboolean take_rotation(const char *option, const char *text, void *data, GError **error)
+{
+	struct record_options *options = data;
+
+	options->rotate_ns = parse_time(text);
+	return options->rotate_ns >= NS_PER_SECOND ||
+	       fail_usage(error,
+			  "%s takes a time from 1s to a year, such as 90, 30s, 10m or 1h, not '%s'",
+			  option, text);
+}
+
+static gboolean take_keep(const char *option, const char *text, void *data, GError **error)
+{
+	struct record_options *options = data;
+
+	return parse_number(option, text, "a number of files", MAX_KEPT_FILES, &options->keep,
+			    error);
 }
 
 static gboolean take_budget(const char *option, const char *text, void *data, GError **error)
@@ -251,6 +278,18 @@ static bool check_tracing(const struct record_options *options, GError **error)
 	return !options->sudo || fail_usage(error, "mem=trace needs no root: leave out --sudo");
 }
 
+static bool check_series(const struct record_options *options, GError **error)
+{
+	if (!options->rotate_ns)
+		return !options->keep ||
+		       fail_usage(error, "--keep counts the files of a series: add --rotate");
+	if (options->target == TARGET_COMMAND)
+		return fail_usage(error, "--rotate attaches anew for each file, so it launches no "
+					 "command: start that first, and name it with -p or -G");
+	return !options->sudo ||
+	       fail_usage(error, "--rotate does not go with --sudo: run `sudo perfk record`");
+}
+
 static bool parse_into(struct record_options *options, char *const *argv, GError **error)
 {
 	struct session_options *session = &options->session;
@@ -286,6 +325,10 @@ static bool parse_into(struct record_options *options, char *const *argv, GError
 		  "Samples a second (default: " G_STRINGIFY(DEFAULT_FREQUENCY) ")", "HZ" },
 		{ "duration", 'd', raw, G_OPTION_ARG_CALLBACK, take_duration,
 		  "Stop recording after this time (or 500ms, 10m, 2h)", "SECONDS" },
+		{ "rotate", 0, raw, G_OPTION_ARG_CALLBACK, take_rotation,
+		  "Begin a new file this often, such as 30s, 10m or 1h", "DURATION" },
+		{ "keep", 0, raw, G_OPTION_ARG_CALLBACK, take_keep,
+		  "With --rotate, delete all but the newest N closed files", "N" },
 		{ "budget", 0, raw, G_OPTION_ARG_CALLBACK, take_budget,
 		  "The most that probes may slow a thread (default: " G_STRINGIFY(
 			  DEFAULT_BUDGET_PERCENT) ")",
@@ -328,7 +371,8 @@ static bool parse_into(struct record_options *options, char *const *argv, GError
 	for (char **directory = session->debug.directories; directory && *directory; directory++)
 		if (!g_file_test(*directory, G_FILE_TEST_IS_DIR))
 			return fail_usage(error, "--debug-dir: %s is not a directory", *directory);
-	return choose_target(options, flags.node, error) && check_tracing(options, error);
+	return choose_target(options, flags.node, error) && check_tracing(options, error) &&
+	       check_series(options, error);
 }
 
 struct record_options *record_options_parse(char *const *argv, GError **error)

@@ -9,6 +9,8 @@ struct record_options {
 	char *owner;
 	bool force, sudo, quiet;
 	int64_t duration_ns; /* 0 for no limit */
+	int64_t rotate_ns;   /* 0 for one file */
+	int keep;	     /* files of a series; 0 for all */
 
 	enum target_kind target;
 	char *const *command;

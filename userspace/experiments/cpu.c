@@ -202,6 +202,7 @@ const struct experiment cpu_experiment = {
 	.argument = "[=cpu-clock|cycles]",
 	.summary = "where the CPU time goes, from samples of whole call stacks",
 	.is_portable = true,
+	.cuts_exactly = true,
 	.create = cpu_create,
 	.start = cpu_start,
 	.handle = cpu_handle,

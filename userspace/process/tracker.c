@@ -210,6 +210,11 @@ void tracker_destroy(struct tracker *tracker)
 	g_free(tracker);
 }
 
+void tracker_set_time_zero(struct tracker *tracker, uint64_t time)
+{
+	tracker->settings.time_zero = time;
+}
+
 static void inherit(struct tracked_process *child, const struct tracked_process *parent)
 {
 	address_space_copy(&child->space, &parent->space);

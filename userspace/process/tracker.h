@@ -49,6 +49,9 @@ struct tracker;
 struct tracker *tracker_create(const struct tracker_settings *settings);
 void tracker_destroy(struct tracker *tracker);
 
+/* Moves the start of the recording on. Only before the first record. */
+void tracker_set_time_zero(struct tracker *tracker, uint64_t time);
+
 /* Applies a task record. */
 void tracker_apply(struct tracker *tracker, struct record_header *record);
 
