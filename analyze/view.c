@@ -24,6 +24,8 @@ static const struct view views[] = {
 	{ "hotpath", "the heaviest way down the call tree", view_hotpath, VIEW_NEEDS_STACKS },
 	{ "source", "annotated source", view_source },
 	{ "threads", "each thread's lifetime and share", view_threads, VIEW_GROUPS_ITSELF },
+	{ "usage", "who used the node: each user and job, or each group of --by", view_usage,
+	  VIEW_GROUPS_ITSELF },
 	{ "waits", "time off the CPU, by cause and call site", view_waits, VIEW_FIXED_COLUMNS },
 	{ "counters", "counted events and their ratios", view_counters, VIEW_GROUPS_ITSELF },
 	{ "files", "calls, bytes and time for each file", view_files, VIEW_OF_EVENTS },
@@ -195,6 +197,7 @@ struct report *view_run_limited(const struct view *view, const struct selection 
 	if (!selection_check(selection, error))
 		return NULL;
 	note_printed(report, selection);
+	grouping_note_unknowns(selection->by, selection, report);
 	if ((view->flags & VIEW_FIXED_COLUMNS) && selection->query->derive)
 		report_note(report,
 			    "the %s view has fixed columns: -v functions or -v tree shows derived "

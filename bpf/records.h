@@ -20,10 +20,11 @@ struct settings {
 
 /* PIDs everywhere are those of perfk's namespace, and times are CLOCK_MONOTONIC. */
 struct process_state {
-	__u64 seen_at;	  /* when it was forked or first met */
-	__u64 changed_at; /* rules from before this time may describe code that is gone */
-	__u64 code_pages; /* mm->exec_vm when last looked at */
-	__u64 held;	  /* the launched process, which is still perfk until its exec */
+	__u64 seen_at;	   /* when it was forked or first met */
+	__u64 changed_at;  /* rules from before this time may describe code that is gone */
+	__u64 code_pages;  /* mm->exec_vm when last looked at */
+	__u64 held;	   /* the launched process, which is still perfk until its exec */
+	__u64 cgroup, uid; /* as last sent in an owner_record; no cgroup has the id 0 */
 };
 
 /* Each experiment has its own row of these, on each CPU. */
@@ -108,6 +109,7 @@ enum record_type {
 	RECORD_NAME,
 	RECORD_MAP,
 	RECORD_LOST,
+	RECORD_OWNER,
 	RECORD_OWN = 16, /* from here on, the experiment's to define */
 };
 
@@ -115,6 +117,13 @@ struct record_header {
 	__u16 type, experiment;
 	__u32 pid, tid, cpu;
 	__u64 time; /* when it was written: records are handled in this order */
+};
+
+/* Whose the process is from now on. */
+struct owner_record {
+	struct record_header header;
+	__u64 cgroup; /* its id in the v2 hierarchy */
+	__u64 uid;
 };
 
 #define MAX_USER_FRAMES 1280

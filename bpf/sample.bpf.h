@@ -16,6 +16,7 @@ static __always_inline void send_sample(struct bpf_perf_event_data *context,
 
 	struct walker *walker = walk.walker;
 
+	notice_owner(target);
 	fill_header(&walker->record.header, target, RECORD_STACK, bpf_ktime_get_ns());
 	walker->record.value = value;
 	take_user_stack(&walk, target);

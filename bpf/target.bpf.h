@@ -140,3 +140,19 @@ static __always_inline void notice_code_change(const struct target *target)
 		target->process->code_pages = pages;
 	}
 }
+
+/* Tells the agent the process's user and cgroup if they are new. A full ring only puts that off. */
+static __always_inline void notice_owner(const struct target *target)
+{
+	struct owner_record record = { .cgroup = bpf_get_current_cgroup_id(),
+				       .uid = (__u32)bpf_get_current_uid_gid() };
+
+	if (record.cgroup == target->process->cgroup && record.uid == target->process->uid)
+		return;
+	fill_header(&record.header, target, RECORD_OWNER, bpf_ktime_get_ns());
+	record.header.experiment = CORE_EXPERIMENT;
+	if (bpf_ringbuf_output(&pk_ring, &record, sizeof(record), BPF_RB_NO_WAKEUP))
+		return;
+	target->process->cgroup = record.cgroup;
+	target->process->uid = record.uid;
+}

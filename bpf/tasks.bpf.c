@@ -41,6 +41,8 @@ int follow_exec(void *context)
 	if (target.process) {
 		target.process->changed_at = bpf_ktime_get_ns();
 		target.process->held = false;
+		target.process->cgroup = 0; /* the agent forgets the owner at an exec */
+		notice_owner(&target);
 	}
 	return 0;
 }

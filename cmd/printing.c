@@ -15,7 +15,7 @@ void add_printing_options(GOptionContext *context, struct printing *printing, st
 		{ "view", 'v', 0, G_OPTION_ARG_FILENAME, &printing->view,
 		  "What to show: one of the views below, by default the first", "VIEW" },
 		{ "by", 0, 0, G_OPTION_ARG_FILENAME, &query->by,
-		  "Show each host, rank, process or thread apart", "GROUP" },
+		  "Show each host, rank, process, thread, user, job or cgroup apart", "GROUP" },
 		{ "rows", 'n', 0, G_OPTION_ARG_FILENAME, &printing->rows,
 		  "The most rows of each table; 0 for all", "ROWS" },
 		{ "format", 0, 0, G_OPTION_ARG_FILENAME, &printing->format_name,

@@ -58,7 +58,7 @@ static void handle_core_record(struct agent *agent, struct record_header *record
 	}
 	tracker_apply(agent->tracker, record);
 	process = tracker_find(agent->tracker, (pid_t)record->pid);
-	if (!process)
+	if (!process || record->type == RECORD_OWNER)
 		return;
 	stacks_notice_mapping(agent->stacks, process);
 	for (size_t i = 0; i < agent->recorder_count; i++) {

@@ -15,6 +15,7 @@
 #include "userspace/experiments/table.h"
 #include "userspace/flow.h"
 #include "userspace/process/credentials.h"
+#include "userspace/process/owner.h"
 #include "userspace/process/prefetch.h"
 #include "userspace/system.h"
 
@@ -523,6 +524,7 @@ bool session_finish(struct session *session, const char *outcome, GError **error
 	}
 	codes_finish(agent->codes,
 		     agent->options->no_source ? NULL : writer_profile(agent->writer));
+	owner_name_users(agent->catalog, agent->host);
 	describe_launcher(agent);
 	describe_end(agent, outcome);
 	if (!credentials_enter(credentials_of_invoker(), error))

@@ -13,10 +13,9 @@
 static const struct {
 	const char *noun, *plural;
 } nouns[] = {
-	{ "host", "hosts" },
-	{ "rank", "ranks" },
-	{ "process", "processes" },
-	{ "thread", "threads" },
+	{ "host", "hosts" },	 { "rank", "ranks" }, { "process", "processes" },
+	{ "thread", "threads" }, { "user", "users" }, { "job", "jobs" },
+	{ "cgroup", "cgroups" },
 };
 
 static bool has_rank(const struct group *group)

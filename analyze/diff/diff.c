@@ -28,7 +28,8 @@ static char *lasting_name(const struct comparison *comparison, const struct grou
 		for (uint32_t side = 0; lasts && side < comparison->count; side++)
 			lasts = has_host(comparison->sides[side].selection.catalog,
 					 label->value.text);
-		if (lasts)
+		if (lasts || g_str_equal(label->key, "user") || g_str_equal(label->key, "job") ||
+		    g_str_equal(label->key, "cgroup"))
 			g_string_append(name, label->value.text);
 		if (g_str_equal(label->key, "rank"))
 			g_string_append_printf(name, "%.0f", label->value.number);
@@ -163,5 +164,7 @@ struct report *diff_compare(const struct selection *const *inputs, uint32_t coun
 		return NULL;
 	explain_noise(options, report);
 	note_inputs(comparison, report);
+	for (uint32_t i = 0; i < count; i++)
+		grouping_note_unknowns(inputs[i]->by, inputs[i], report);
 	return g_steal_pointer(&report);
 }

@@ -1,6 +1,6 @@
 /* Whether the inputs belong together: no process twice, and all of one job. */
 #include "analyze/format.h"
-#include "analyze/merge/plan.h"
+#include "analyze/merge/series.h"
 #include "base/clock.h"
 
 /* Correcting a time and taking that back rounds it twice. */
@@ -17,6 +17,11 @@ static bool lives_overlap(const struct life *a, const struct life *b)
 				      ? left->monotonic - right->monotonic
 				      : left->zero - right->zero;
 
+	/* A process that outlives a file of a series ends there just as it begins in the next. */
+	if (a->input->is_of_series && b->input->is_of_series &&
+	    (lead + left->end <= right->start + ROUNDING_NS ||
+	     right->end <= lead + left->start + ROUNDING_NS))
+		return false;
 	return lead + a->start <= b->end + ROUNDING_NS && b->start <= lead + a->end + ROUNDING_NS;
 }
 
@@ -214,5 +219,7 @@ static char *find_gap(struct plan *plan)
 
 char *find_other_job(struct plan *plan)
 {
+	if (plan_is_series(plan))
+		return NULL;
 	return compare_descriptions(plan) ?: find_rank_twice(plan) ?: find_gap(plan);
 }

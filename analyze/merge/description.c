@@ -11,6 +11,16 @@ static char *keep_first(const char *known, const char *added)
 	return g_strdup(known);
 }
 
+static char *keep_last(const char *known, const char *added)
+{
+	return g_strdup(added);
+}
+
+static char *keep_larger(const char *known, const char *added)
+{
+	return g_strdup(g_ascii_strtod(added, NULL) > g_ascii_strtod(known, NULL) ? added : known);
+}
+
 static char *keep_earlier(const char *known, const char *added)
 {
 	return g_strdup(strcmp(added, known) < 0 ? added : known);
@@ -54,6 +64,14 @@ static uniter *uniter_of(enum fact_section section, const char *name)
 	return section == FACT_SYSTEM ? keep_first : list_distinct;
 }
 
+/* Its recorders ran one after another, not side by side. */
+static uniter *uniter_in_series(enum fact_section section, const char *name)
+{
+	if (g_str_equal(name, "agent_peak_bytes"))
+		return keep_larger;
+	return g_str_equal(name, "outcome") ? keep_last : uniter_of(section, name);
+}
+
 static void translate_fact(struct translation *translation, const struct fact *fact)
 {
 	static const char *const of_the_clock[] = { CLOCK_FACTS, NULL };
@@ -65,7 +83,9 @@ static void translate_fact(struct translation *translation, const struct fact *f
 	if (g_strv_contains(of_the_clock, name))
 		return;
 
-	g_autofree char *united = known ? uniter_of(fact->section, name)(known, value) : NULL;
+	uniter *unite =
+		(translation->survivors ? uniter_in_series : uniter_of)(fact->section, name);
+	g_autofree char *united = known ? unite(known, value) : NULL;
 
 	catalog_set_fact(translation->to, host, fact->section, name, "%s", united ?: value);
 }

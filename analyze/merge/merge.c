@@ -8,6 +8,7 @@
 #include "analyze/merge/copy.h"
 #include "analyze/merge/product.h"
 #include "analyze/merge/remarks.h"
+#include "analyze/merge/series.h"
 #include "base/clock.h"
 
 #define UNALIGNED_LOSS "unaligned_hosts"
@@ -37,7 +38,8 @@ static void add_hosts(const struct plan *plan, struct catalog *catalog)
 	}
 }
 
-static bool copy_input(const struct input *input, struct product *result, GError **error)
+static bool copy_input(const struct input *input, struct survivors *survivors,
+		       struct product *result, GError **error)
 {
 	g_autoptr(Reader) reader = recording_open(input->path, error);
 
@@ -48,8 +50,8 @@ static bool copy_input(const struct input *input, struct product *result, GError
 		return fail(error, "%s was replaced during the merge; try again", input->path);
 
 	g_autofree struct placement *placements = g_new(struct placement, input->parts->len);
-	g_auto(Translation)
-		translation = { input->path, reader_catalog(reader), result->catalog, placements };
+	g_auto(Translation) translation = { input->path, reader_catalog(reader), result->catalog,
+					    placements, .survivors = survivors };
 
 	for (guint i = 0; i < input->parts->len; i++) {
 		const struct part *part = part_at(input, i);
@@ -65,9 +67,13 @@ static bool copy_input(const struct input *input, struct product *result, GError
 
 static bool copy_inputs(const struct plan *plan, struct product *result, GError **error)
 {
+	g_autoptr(Survivors) survivors = plan_is_series(plan) ? survivors_create() : NULL;
+
 	add_hosts(plan, result->catalog);
+	if (survivors)
+		note_series_gaps(plan, result->catalog);
 	for (guint i = 0; i < plan->inputs->len; i++)
-		if (!copy_input(plan->inputs->pdata[i], result, error))
+		if (!copy_input(plan->inputs->pdata[i], survivors, result, error))
 			return false;
 	return true;
 }

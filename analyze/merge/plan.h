@@ -39,6 +39,7 @@ struct input {
 	int32_t job_size, lowest_rank; /* 0 and INT32_MAX when unknown */
 	int64_t epoch;		       /* of its first host */
 	bool has_mpi;
+	bool is_of_series;
 	bool is_imported; /* its pids may be made up */
 	GArray *parts;
 	GArray *lives; /* of its processes */

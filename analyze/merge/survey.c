@@ -3,6 +3,7 @@
 #include "analyze/losses.h"
 #include "analyze/merge/plan.h"
 #include "analyze/merge/translation.h"
+#include "store/job_facts.h"
 #include "store/mpi.h"
 
 #include <dirent.h>
@@ -105,7 +106,8 @@ static void add_lives(struct input *input, const struct catalog *catalog)
 	for (guint i = 0; i < input->lives->len; i++) {
 		const struct life *life = &g_array_index(input->lives, struct life, i);
 
-		if (has_job_rank(life))
+		/* A series goes by its names, which tell the time. */
+		if (has_job_rank(life) && !input->is_of_series)
 			input->lowest_rank = MIN(input->lowest_rank, life->rank);
 	}
 }
@@ -133,6 +135,7 @@ static bool add_input(struct plan *plan, const char *path, GError **error)
 		.lowest_rank = INT32_MAX,
 		.epoch = catalog_host(catalog, 0)->epoch,
 		.has_mpi = reader_event_count(reader, calls) > 0,
+		.is_of_series = catalog_find_fact(catalog, 0, SERIES_FACT) != NULL,
 		.is_imported = catalog_find_fact(catalog, 0, IMPORTED_FROM_FACT) != NULL,
 		.parts = g_array_new(FALSE, FALSE, sizeof(struct part)),
 		.lives = g_array_new(FALSE, FALSE, sizeof(struct life)),

@@ -1,3 +1,4 @@
+#include "analyze/merge/series.h"
 #include "analyze/merge/translation.h"
 
 string_id translate_string(struct translation *translation, string_id id)
@@ -255,6 +256,10 @@ bool translate_tables(struct translation *translation, GError **error)
 	for (frame_id id = 0; id < catalog_count(from, TABLE_FRAMES); id++)
 		ids[TABLE_FRAMES][id] = translate_frame(translation, catalog_frame(from, id));
 	translate_nodes(translation);
+	if (translation->survivors && can_join_tasks(from)) {
+		join_tasks(translation);
+		return true;
+	}
 	for (process_id id = 0; id < catalog_count(from, TABLE_PROCESSES); id++)
 		ids[TABLE_PROCESSES][id] =
 			translate_process(translation, *catalog_process(from, id));

@@ -18,6 +18,7 @@ struct translation {
 	const struct placement *placements; /* by the host ids of `from` */
 	/* New ids by old ones. Strings, objects and functions are NO_ID until they are needed. */
 	uint32_t *ids[TABLE_COUNT];
+	struct survivors *survivors; /* NULL unless it is a file of a series: see series.h */
 };
 
 /* Fills `ids`. Fails where a metric or stream of the same name means something else. */

@@ -5,6 +5,7 @@
 
 view_function summarize_findings; /* for text alone; it adds no table without any */
 view_function summarize_job;
+view_function summarize_usage; /* only of a whole node */
 view_function summarize_functions;
 view_function summarize_hot_path;
 view_function summarize_quality;

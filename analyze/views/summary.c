@@ -10,6 +10,7 @@ struct section {
 
 static const struct section sections[] = {
 	{ "job", summarize_job },
+	{ "usage", summarize_usage },
 	{ "functions", summarize_functions, true, false, CROWDED_SHRINKS },
 	{ "hotpath", summarize_hot_path, true, false, CROWDED_VANISHES },
 	{ "mpi", summarize_mpi, true, true, CROWDED_SHRINKS },

@@ -25,6 +25,7 @@ view_function view_sequence;
 view_function view_source;
 view_function view_summary;
 view_function view_threads;
+view_function view_usage;
 view_function view_tree;
 view_function view_waits;
 view_function view_mpi;

@@ -29,6 +29,7 @@ struct series {
 	struct child current, previous;
 	struct boundary *begin, *end; /* of the current child */
 	uint64_t origin;	      /* 0 until the first child records */
+	char *early;		      /* the last file, if it was closed before the one before it */
 	uint32_t written;
 	int status;
 	bool ending;
@@ -110,6 +111,8 @@ static bool reap(struct series *series, struct child *child, struct boundary *en
 		complain(series, error);
 	} else if (WEXITSTATUS(status) != EXIT_SUCCESS) {
 		series->status = WEXITSTATUS(status);
+	} else if (series->previous.pid && child != &series->previous) {
+		series->early = g_steal_pointer(&child->path);
 	} else {
 		accept_file(series, child->path);
 	}
@@ -163,8 +166,11 @@ static void supervise(struct series *series)
 		    signals_end_request())
 			end_series(series);
 		if (!series->current.pid && !series->previous.pid)
-			return;
+			break;
 	}
+	if (series->early)
+		accept_file(series, series->early);
+	g_free(series->early);
 }
 
 int series_run(const struct record_options *options, struct target *target, part_recorder *record,

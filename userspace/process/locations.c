@@ -1,5 +1,10 @@
 #include "userspace/process/locations.h"
 
+#include "base/clock.h"
+
+/* Launchers move a process just after its fork, which is not worth a word. */
+#define SETTLING_NS NS_PER_SECOND
+
 static int64_t recording_time(const struct tracker_settings *settings, uint64_t time)
 {
 	return time > settings->time_zero ? (int64_t)(time - settings->time_zero) : 0;
@@ -13,6 +18,48 @@ static void describe_job(const struct tracker_settings *settings, const struct i
 				 identity->job);
 }
 
+static void count_move(const struct tracker_settings *settings)
+{
+	struct catalog *catalog = settings->catalog;
+	struct loss loss = {
+		.host = settings->host,
+		.name = catalog_intern_string(catalog, "moved_processes"),
+		.text = catalog_intern_string(catalog,
+					      "times a running process changed its user or cgroup; "
+					      "all its time counts for the last"),
+		.unit = UNIT_COUNT,
+	};
+	const struct loss *known = catalog_find_loss(catalog, &loss);
+
+	loss.amount = 1 + (known ? known->amount : 0);
+	catalog_set_loss(catalog, &loss);
+}
+
+static void write_owner(const struct tracker_settings *settings,
+			const struct tracked_process *process, struct process *entry)
+{
+	const struct identity *identity = process->identity;
+	const struct owner *owner = &process->owner;
+
+	/* Between an exec and the next news, the entry knows better than an earlier identity. */
+	if (!owner->is_known && (!identity || (process->needs_identity && entry->uid != NO_ID)))
+		return;
+
+	const uid_t uid = owner->is_known ? owner->uid : identity->uid;
+	const char *name = owner->is_known ? owner->cgroup : NULL;
+	const string_id cgroup =
+		catalog_intern_string(settings->catalog, name
+								 ?: identity ? identity->cgroup
+									     : NULL);
+
+	if (target_kind(settings->target) != TARGET_COMMAND && entry->uid != NO_ID &&
+	    entry->end - entry->start > SETTLING_NS &&
+	    (uid != entry->uid || (cgroup != entry->cgroup && entry->cgroup != EMPTY_STRING)))
+		count_move(settings);
+	entry->uid = uid;
+	entry->cgroup = cgroup;
+}
+
 void locations_write_identity(const struct tracker_settings *settings,
 			      const struct tracked_process *process)
 {
@@ -21,18 +68,17 @@ void locations_write_identity(const struct tracker_settings *settings,
 	struct process *entry = catalog_edit_process(catalog, process->id);
 
 	entry->name = catalog_intern_string(catalog, process->name);
+	write_owner(settings, process, entry);
 	if (!identity)
 		return;
 	/* What a process inherited still holds after an exec, except for the command line. */
 	entry->command_line = process->needs_identity
 				      ? EMPTY_STRING
 				      : catalog_intern_string(catalog, identity->command_line);
-	entry->cgroup = catalog_intern_string(catalog, identity->cgroup);
 	entry->job = catalog_intern_string(catalog, identity->job);
 	entry->variables = catalog_intern_string(catalog, identity->variables);
 	entry->rank = identity->rank;
 	entry->job_size = identity->job_size;
-	entry->uid = identity->uid;
 	if (target_kind(settings->target) != TARGET_NODE)
 		describe_job(settings, identity);
 }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "userspace/capture/clock.h"
 #include "userspace/process/locations.h"
+#include "userspace/process/owner.h"
 #include "userspace/process/prefetch.h"
 
 /* A task's last samples follow its exit record, and sums are fetched up to a second later. */
@@ -179,6 +180,7 @@ struct tracker *tracker_create(const struct tracker_settings *settings)
 	g_autoptr(GArray) pids = target_processes(settings->target);
 
 	tracker->settings = *settings;
+	tracker->settings.cgroup_names = g_hash_table_new(NULL, NULL);
 	tracker->processes = g_hash_table_new(NULL, NULL);
 	tracker->lists_all = kind == TARGET_COMMAND || kind == TARGET_PROCESSES;
 	tracker->tracks_all = !tracker->lists_all || settings->records_are_filtered;
@@ -207,6 +209,7 @@ void tracker_destroy(struct tracker *tracker)
 	while (g_hash_table_iter_next(&processes, NULL, &process))
 		free_process(tracker, process);
 	g_hash_table_unref(tracker->processes);
+	g_hash_table_unref(tracker->settings.cgroup_names);
 	g_free(tracker);
 }
 
@@ -270,6 +273,7 @@ static void apply_exec(struct tracker *tracker, struct tracked_process *process,
 	address_space_clear(&process->space, time);
 	process->held = process->needs_scan = false;
 	process->needs_identity = true;
+	process->owner.is_known = false;
 }
 
 static void apply_name(struct tracker *tracker, const struct name_record *record)
@@ -346,6 +350,12 @@ void tracker_apply(struct tracker *tracker, struct record_header *record)
 	case RECORD_MAP:
 		apply_map(tracker, (struct map_record *)record);
 		break;
+	case RECORD_OWNER:
+		process = tracker_find(tracker, (pid_t)record->pid);
+		if (process)
+			owner_apply(&tracker->settings, process,
+				    (const struct owner_record *)record);
+		break;
 	case RECORD_LOST:
 		apply_loss(tracker, (const struct lost_record *)record);
 		break;
@@ -396,6 +406,7 @@ static void tick_process(struct tracker *tracker, struct tracked_process *proces
 		/* A static program maps nothing after its arguments are in place. */
 		if (process->needs_identity && process->space.mappings->len)
 			set_identity(tracker, process, identity_read(process->pid));
+		owner_refresh(&tracker->settings, process, now);
 	}
 	g_hash_table_iter_init(&threads, process->threads);
 	while (g_hash_table_iter_next(&threads, NULL, (void **)&thread)) {

@@ -14,6 +14,14 @@ struct tracked_thread {
 	uint64_t started_at, ended_at; /* `ended_at` is 0 while it lives */
 };
 
+/* Once known, it overrides what the process's identity says: see owner.h. */
+struct owner {
+	bool is_known;
+	uid_t uid;
+	const char *cgroup; /* interned by GLib; may be NULL */
+	uint64_t read_at;   /* from /proc */
+};
+
 struct tracked_process {
 	pid_t pid;
 	process_id id, parent; /* NO_ID until they are in the catalog */
@@ -22,7 +30,8 @@ struct tracked_process {
 	struct address_space space;
 	struct identity *identity; /* may be NULL, or its parent's */
 	struct file_view *view;	   /* may be NULL */
-	GHashTable *threads;	   /* by tid */
+	struct owner owner;
+	GHashTable *threads; /* by tid */
 	uint32_t live_threads;
 	uint64_t scanned_at;
 	bool needs_scan;     /* its mappings are not all known */
@@ -41,6 +50,7 @@ struct tracker_settings {
 	/* Called before a process is freed, some seconds after its end. */
 	void (*retire)(void *context, struct tracked_process *process);
 	void *context;
+	GHashTable *cgroup_names; /* by id; the tracker makes it */
 };
 
 struct tracker;

@@ -154,6 +154,33 @@ void cgroup_close(struct cgroup *cgroup)
 	g_free(cgroup);
 }
 
+char *cgroup_name_of_id(uint64_t id)
+{
+	enum {
+		FILEID_KERNFS = 0xfe /* include/linux/exportfs.h: the handle is the id */
+	};
+	g_autoptr(GArray) mounts = read_mounts(NULL);
+	g_autofree struct file_handle *handle = g_malloc(sizeof(*handle) + sizeof(id));
+
+	if (!mounts)
+		return NULL;
+	handle->handle_bytes = sizeof(id);
+	handle->handle_type = FILEID_KERNFS;
+	memcpy(handle->f_handle, &id, sizeof(id));
+
+	AUTO_FD int root = open(g_array_index(mounts, struct cgroup_mount, 0).point,
+				O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_FD int fd = open_by_handle_at(root, handle, O_PATH | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno == ESTALE ? g_strdup("") : NULL;
+
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+	g_autofree char *directory = g_file_read_link(link, NULL);
+
+	return directory ? name_of(directory, mounts) : NULL;
+}
+
 bool cgroup_holds(const struct cgroup *cgroup, pid_t pid)
 {
 	g_autofree char *name = procfs_cgroup(pid);
