@@ -58,8 +58,7 @@ static int heavier_first(const void *left, const void *right)
 	return (a->amount < b->amount) - (a->amount > b->amount);
 }
 
-static struct result *add_usage(const struct selection *selection, struct report *report,
-				uint32_t rows)
+static void add_usage(const struct selection *selection, struct report *report, uint32_t rows)
 {
 	g_autoptr(GPtrArray) groups =
 		selection_split(selection, selection->by ?: grouping_by_user_and_job());
@@ -92,7 +91,6 @@ static struct result *add_usage(const struct selection *selection, struct report
 		result_number(result, (double)count_processes(&group->selection));
 		result_text(result, main_command(&group->selection));
 	}
-	return result;
 }
 
 bool view_usage(const struct selection *selection, struct report *report, GError **error)
@@ -106,6 +104,6 @@ bool view_usage(const struct selection *selection, struct report *report, GError
 bool summarize_usage(const struct selection *selection, struct report *report, GError **error)
 {
 	if (g_strcmp0(model_fact(selection->model, "command"), ATTACHED_TO_NODE) == 0)
-		add_usage(selection, report, SUMMARY_ROWS)->yields_rows = true;
+		add_usage(selection, report, SUMMARY_ROWS);
 	return true;
 }
