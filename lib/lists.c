@@ -1,6 +1,7 @@
 #include "lib/lists.h"
 
 #include "analyze/format.h"
+#include "analyze/owners.h"
 #include "analyze/quality.h"
 #include "base/clock.h"
 
@@ -20,6 +21,8 @@ static bool list_locations(const struct selection *selection, struct report *rep
 		{ "rank", COLUMN_INTEGER },   { "process", COLUMN_INTEGER },
 		{ "thread", COLUMN_INTEGER }, { "name", COLUMN_TEXT },
 		{ "start", COLUMN_INSTANT },  { "end", COLUMN_INSTANT },
+		{ "user", COLUMN_TEXT },      { "job", COLUMN_TEXT },
+		{ "cgroup", COLUMN_TEXT },
 	};
 	const struct catalog *catalog = selection->catalog;
 	struct result *result = add_table(report, columns, G_N_ELEMENTS(columns));
@@ -27,6 +30,9 @@ static bool list_locations(const struct selection *selection, struct report *rep
 	for (uint32_t i = 0; i < selection->thread_count; i++) {
 		const struct thread *thread = catalog_thread(catalog, selection->threads[i]);
 		const struct process *process = catalog_process(catalog, thread->process);
+		g_autofree char *user = owner_user(catalog, process);
+		g_autofree char *job = owner_job(catalog, process);
+		g_autofree char *cgroup = owner_cgroup(catalog, process);
 
 		result_row(result);
 		result_number(result, selection->threads[i]);
@@ -38,6 +44,9 @@ static bool list_locations(const struct selection *selection, struct report *rep
 		result_borrow(result, catalog_string(catalog, thread->name));
 		result_number(result, (double)thread->start / NS_PER_SECOND);
 		result_number(result, (double)thread->end / NS_PER_SECOND);
+		result_text(result, user);
+		result_text(result, job);
+		result_text(result, cgroup);
 	}
 	return true;
 }

@@ -33,6 +33,9 @@ class Location:
     name: str | None
     start: float
     end: float
+    user: str | None = None
+    job: str | None = None
+    cgroup: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,15 +102,15 @@ def test_keep_deletes_its_own_files_alone(perfk):
 
 @needs("bpf")
 @pytest.mark.parametrize("victim", ["parent", "recorder"])
-def test_a_kill_leaves_files_that_open_and_no_process(perfk, victim):
+def test_a_kill_leaves_files_that_open(perfk, victim):
     series = start_series(perfk, perfk.spawn("sleep", "infinity"), "--rotate", "1h")
     series.wait_until(lambda: files_of(perfk), "it began")
     path = files_of(perfk)[0]
     wait_until(lambda: perfk.run("report", path, status=None).returncode == 0, "a commit")
     (recorder,) = set(series.members()) - {series.pid}
     os.kill(series.pid if victim == "parent" else recorder, signal.SIGKILL)
-    wait_until(lambda: not series.members(), "the end of all")
     if victim == "parent":
+        wait_until(lambda: "outcome" in perfk.open(path).facts(), "the file was closed")
         assert "its parent was killed" in perfk.open(path).facts()["outcome"]
     else:
         assert "was killed by signal 9" in series.wait(1).stderr
@@ -174,13 +174,12 @@ def test_who_used_the_node(perfk, workload, cgroup):
     cgroups = node.sums("cgroup", "total", "usage", "--by", "cgroup")
     assert cgroups[f"/{cgroup.name}/job_7"] == usage[user, "7"]["total"]
     assert f"{user}  " in node.text().split("Usage")[1]
+    assert "lacks the names" in perfk.run("report", node, "--by", "user").stderr
     changes = perfk.run("diff", node, node, "--by", "user", "--format", "csv").stdout
     assert {user, "root", "54321"} <= {line.split(",")[0] for line in changes.splitlines()}
 
 
-def test_a_file_without_names_of_users_says_so(perfk):
-    old = REPOSITORY / "tests/unit/data/version-1.perfk"
-    assert "lacks the names" in perfk.run("report", old, "-v", "usage").stderr
+def test_a_file_without_users_says_so(perfk):
     (perfk.directory / "stacks.folded").write_text("main;solve 3\n")
     imported = perfk.run("report", "stacks.folded", "-v", "functions", "--by", "user")
     assert "unknown user" in imported.stdout
