@@ -13,6 +13,9 @@
 #include "bpf/hold.bpf.h"
 #include "bpf/x86_64.bpf.h"
 
+/* Nothing waits for an agent that is further behind. */
+#define LONGEST_LAG_NS (3 * LONGEST_HOLD_NS)
+
 struct inode {
 	unsigned long i_ino;
 	long long i_size;
@@ -83,7 +86,7 @@ volatile __u64 handled_until;
 volatile __u64 timeouts;
 /* A kernel accepts programs for the bpf LSM even where it was booted without it. */
 volatile bool saw_mapping;
-/* Until the agent gets to the last request that ran out of time, waiting for it is of no use. */
+/* Of the first request that ran out of time, and that the agent may have yet to get to. */
 static volatile __u64 abandoned_at;
 
 static __always_inline bool may_go_on(__u32 pid, __u64 subject)
@@ -101,7 +104,7 @@ static __always_inline bool find_waiter(struct target *target)
 
 static __always_inline void give_up(__u64 asked_at)
 {
-	if (abandoned_at < asked_at)
+	if (asked_at && handled_until >= abandoned_at)
 		abandoned_at = asked_at;
 	__sync_fetch_and_add(&timeouts, 1);
 }
@@ -113,7 +116,7 @@ static __always_inline __u64 ask(const struct target *target, __u16 type)
 
 	fill_header(&request, target, type, bpf_ktime_get_ns());
 	if (!bpf_ringbuf_output(&pk_ring, &request, sizeof(request), BPF_RB_FORCE_WAKEUP) &&
-	    handled_until >= abandoned_at)
+	    (handled_until >= abandoned_at || request.time < abandoned_at + LONGEST_LAG_NS))
 		return request.time;
 	give_up(0);
 	return 0;
