@@ -29,7 +29,7 @@ lint:
 	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going lint-format lint-python lint-shell lint-viewer lint-c
 
 lint-format:
-	$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
+	@$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
 
 lint-python:
 	scripts/ruff check --quiet

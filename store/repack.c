@@ -80,7 +80,7 @@ static bool copy_owner_and_mode(int from, int to)
 	/* An owner need not be in the file's group, which matters only if that has rights. */
 	if ((old.st_uid != new.st_uid || old.st_gid != new.st_gid) &&
 	    fchown(to, old.st_uid, old.st_gid) != 0 &&
-	    (old.st_uid != new.st_uid || old.st_mode & S_IRWXG))
+	    (old.st_uid != new.st_uid || old.st_mode &S_IRWXG))
 		return false;
 	return old.st_mode == new.st_mode || fchmod(to, old.st_mode & ACCESSPERMS) == 0;
 }
