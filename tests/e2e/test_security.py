@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
+
 from support.machine import AS_UNPRIVILEGED, UNPRIVILEGED_ID, needs
 
 pytestmark = needs("bpf", "setpriv")
