@@ -31,14 +31,24 @@ void place_close(struct place *place)
 	g_free(place);
 }
 
-int place_create_file(const struct place *place, const char *name)
+int place_create_file(const struct place *place, const char *name, bool *named)
 {
-	const int fd = openat(place->directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int fd = openat(place->directory, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
 
+	*named = fd < 0;
+	if (*named)
+		fd = openat(place->directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	/* LMDB opens the file anew, which a umask that binds the owner would prevent. */
 	if (fd >= 0)
 		(void)fchmod(fd, 0600);
 	return fd;
+}
+
+bool place_name_file(const struct place *place, int fd, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+
+	return linkat(AT_FDCWD, path, place->directory, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
 bool place_holds(const struct place *place, int fd)

@@ -17,8 +17,14 @@ void place_close(struct place *place);
 typedef struct place Place;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Place, place_close)
 
-/* Creates `name` in the directory, for its owner alone. Gives its descriptor, or -1 and errno. */
-int place_create_file(const struct place *place, const char *name);
+/*
+ * Creates a file in the directory, for its owner alone. Gives its descriptor, or -1 and errno.
+ * It has no name yet, so that a kill leaves nothing half written. Where the file system cannot do
+ * that, as NFS cannot, it is `named` at once.
+ */
+int place_create_file(const struct place *place, const char *name, bool *named);
+/* Gives such a file a name that is still free. Sets errno. */
+bool place_name_file(const struct place *place, int fd, const char *name);
 
 /* Whether the place's name still stands for this open file. */
 bool place_holds(const struct place *place, int fd);

@@ -86,7 +86,7 @@ static bool copy_owner_and_mode(int from, int to)
 }
 
 static enum repack_result replace(const struct place *place, int old, int new, const char *name,
-				  GError **error)
+				  bool *named, GError **error)
 {
 	if (!copy_owner_and_mode(old, new)) {
 		fail_errno(error, "cannot keep the owner and mode of %s", place->path);
@@ -98,7 +98,8 @@ static enum repack_result replace(const struct place *place, int old, int new, c
 			fail(error, "%s was moved or replaced meanwhile", place->path);
 			return REPACK_MOVED;
 		}
-		if (renameat(place->directory, name, place->directory, place->name) == 0)
+		*named = *named || place_name_file(place, new, name);
+		if (*named && renameat(place->directory, name, place->directory, place->name) == 0)
 			return REPACK_DONE;
 	}
 	fail_errno(error, "cannot replace %s", place->path);
@@ -110,7 +111,8 @@ enum repack_result repack(const struct place *place, struct chunk_source *source
 {
 	g_autofree char *unique = g_uuid_string_random();
 	g_autofree char *name = g_strconcat(".perfk-", unique, NULL);
-	AUTO_FD int fd = place_create_file(place, name);
+	bool named;
+	AUTO_FD int fd = place_create_file(place, name, &named);
 
 	if (fd < 0) {
 		fail_errno(error, "cannot create a file beside %s", place->path);
@@ -120,8 +122,8 @@ enum repack_result repack(const struct place *place, struct chunk_source *source
 	enum repack_result result = write_copy(fd, source, catalog, plan, error);
 
 	if (result == REPACK_DONE)
-		result = replace(place, source->pages.fd, fd, name, error);
-	if (result != REPACK_DONE)
+		result = replace(place, source->pages.fd, fd, name, &named, error);
+	if (result != REPACK_DONE && named)
 		unlinkat(place->directory, name, 0);
 	return result;
 }

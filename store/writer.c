@@ -31,9 +31,11 @@ static bool commit_chunks(struct writer *writer, bool finished, GError **error)
 	return committed;
 }
 
-struct writer *writer_create(const char *path, struct catalog *catalog, GError **error)
+static struct writer *create(const char *path, bool keeps_name, struct catalog *catalog,
+			     GError **error)
 {
 	g_autoptr(Writer) writer = g_new0(struct writer, 1);
+	bool named = false;
 
 	writer->fd = -1;
 	writer->catalog = catalog;
@@ -47,7 +49,7 @@ struct writer *writer_create(const char *path, struct catalog *catalog, GError *
 		return NULL;
 	errno = EISDIR;
 	if (!g_str_has_suffix(path, "/"))
-		writer->fd = place_create_file(writer->place, writer->place->name);
+		writer->fd = place_create_file(writer->place, writer->place->name, &named);
 	if (writer->fd < 0) {
 		fail_errno(error, "cannot create %s", path);
 		return NULL;
@@ -55,21 +57,28 @@ struct writer *writer_create(const char *path, struct catalog *catalog, GError *
 	writer->sink = chunk_sink_create(writer->fd, path, SINK_RECORDING);
 	writer->batch = event_batch_create(catalog, writer->sink);
 	definitions_forget_saved(catalog);
-	if (commit_chunks(writer, false, error))
-		return g_steal_pointer(&writer);
-	unlinkat(writer->place->directory, writer->place->name, 0);
-	return NULL;
+
+	bool created = commit_chunks(writer, false, error);
+
+	if (named && !(created && keeps_name))
+		unlinkat(writer->place->directory, writer->place->name, 0);
+	if (!named && created && keeps_name)
+		created = place_name_file(writer->place, writer->fd, writer->place->name) ||
+			  fail_errno(error, "cannot create %s", path);
+	return created ? g_steal_pointer(&writer) : NULL;
+}
+
+struct writer *writer_create(const char *path, struct catalog *catalog, GError **error)
+{
+	return create(path, true, catalog, error);
 }
 
 struct writer *writer_create_unnamed(const char *directory, struct catalog *catalog, GError **error)
 {
 	g_autofree char *unique = g_uuid_string_random();
 	g_autofree char *path = g_strconcat(directory, "/.perfk-", unique, NULL);
-	struct writer *writer = writer_create(path, catalog, error);
 
-	if (writer)
-		unlinkat(writer->place->directory, writer->place->name, 0);
-	return writer;
+	return create(path, false, catalog, error);
 }
 
 static void stop_writing(struct writer *writer)
@@ -90,6 +99,12 @@ void writer_destroy(struct writer *writer)
 	g_array_unref(writer->folding.summed);
 	g_array_unref(writer->folding.cuts);
 	g_free(writer);
+}
+
+void writer_remove_file(struct writer *writer)
+{
+	if (place_holds(writer->place, writer->fd))
+		unlinkat(writer->place->directory, writer->place->name, 0);
 }
 
 void writer_append(struct writer *writer, const struct event *event)

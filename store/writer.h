@@ -21,6 +21,8 @@ struct writer *writer_create_unnamed(const char *directory, struct catalog *cata
 void writer_destroy(struct writer *writer);
 typedef struct writer Writer;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_destroy)
+/* For a recording that could not begin. */
+void writer_remove_file(struct writer *writer);
 
 /*
  * Buffers an event and charges it to the profile. Events should come in time order for each

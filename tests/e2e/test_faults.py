@@ -84,6 +84,34 @@ def test_a_full_disk_stops_the_recording_and_keeps_what_was_written(perfk, workl
     assert 0.9 * seconds <= kept.totals()["main"] <= 1.1 * at_stop
 
 
+@pytest.mark.parametrize(
+    "free_pages",
+    [[0, 12], pytest.param(range(1, 40), marks=pytest.mark.stress)],
+    ids=["twice", "each page"],
+)
+@needs("namespaces", "nsenter")
+def test_a_disk_that_fills_while_the_file_is_closed(perfk, workload, small_disk, free_pages):
+    inside, disk = small_disk
+    job = ["sh", "-c", '"$0" 0.1; echo ready; read -r _; exit 7', workload("split.c")]
+    states = set()
+    for pages in free_pages:
+        recording = perfk.start_record(
+            *job, options=["--no-bpf"], output="disk/full.perfk", prefix=inside
+        )
+        recording.process.wait_for_output("ready")
+        fill(disk)
+        os.truncate(disk / "filler", (disk / "filler").stat().st_size - 4096 * pages)
+        recording.process.close_input()
+        stderr = recording.process.wait(7).stderr
+        assert {path.name for path in disk.iterdir()} == {"filler", "full.perfk"}
+        kept = perfk.open(shutil.move(disk / "full.perfk", perfk.directory / "kept.perfk"))
+        (disk / "filler").unlink()
+        states.add(state := kept.facts()["state"])
+        assert (state == "interrupted") == ("the disk is full" in stderr)
+        assert state == "interrupted" or kept.totals()["main"] == about(0.1)
+    assert states == {"interrupted", "finished"}
+
+
 @needs("namespaces", "nsenter")
 def test_a_disk_that_is_full_from_the_start(perfk, small_disk):
     inside, disk = small_disk

@@ -152,7 +152,7 @@ class OwnedRecording:
         (self.mapper,) = [
             pid
             for pid in self.process.members()
-            if str(self.file.path) in Path(f"/proc/{pid}/maps").read_text()
+            if f" {self.file.path.stat().st_ino} " in Path(f"/proc/{pid}/maps").read_text()
         ]
 
 
