@@ -1,5 +1,6 @@
 """-e mem=trace against planted counts, against cachegrind, and as the command sees it."""
 
+import os
 import re
 import signal
 import subprocess
@@ -111,6 +112,16 @@ def test_the_command_outlives_a_killed_perfk(perfk, tmp_path):
     recording.process.close_input()
     done = perfk.directory / "done"
     wait_until(lambda: done.exists() and done.read_text() == "survived\n", "the command's end")
+    wait_until(lambda: not list(tmp_path.glob("perfk-*")), "the tool's removal")
+
+
+def test_a_process_that_outlives_the_command_can_still_exec(perfk, tmp_path):
+    os.mkfifo(tmp_path / "gate")
+    script = "(read -r _ <gate; exec /bin/echo survived) &"
+    process = perfk.record("sh", "-c", script, options=TRACE, env={"TMPDIR": tmp_path}).process
+    (tmp_path / "gate").write_text("\n")
+    wait_until(lambda: process.stdout == "survived\n", "its output")
+    wait_until(lambda: not list(tmp_path.glob("perfk-*")), "the tool's removal")
 
 
 def test_a_build_without_valgrind_takes_it_up_later(tmp_path):

@@ -6,6 +6,7 @@
 
 #include "base/embed.h"
 #include "userspace/experiments/choice.h"
+#include "userspace/experiments/mem/janitor.h"
 #include "userspace/process/credentials.h"
 #include "valgrind/wire.h"
 
@@ -31,21 +32,38 @@ bool tracing_is_chosen(char *const *lists)
 	return false;
 }
 
+/* The caller acts as the invoker. */
+static void remove_directory(const char *directory)
+{
+	static const char *const names[] = { TOOL_FILE_NAME, WIRE_SOCKET_NAME, WIRE_LOG_NAME };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autofree char *path = g_build_filename(directory, names[i], NULL);
+
+		g_unlink(path);
+	}
+	g_rmdir(directory);
+}
+
 static char *unpack_tool(GError **error)
 {
-	g_autofree char *made = g_dir_make_tmp("perfk-XXXXXX", error);
-
-	if (!made)
-		return NULL;
-
-	g_autofree char *directory = g_canonicalize_filename(made, NULL);
+	g_autofree char *name =
+		g_strdup_printf("perfk-%08x%04x", g_random_int(), g_random_int() >> 16);
+	g_autofree char *parent = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+	g_autofree char *directory = g_build_filename(parent, name, NULL);
 	g_autofree char *tool = g_build_filename(directory, TOOL_FILE_NAME, NULL);
 
+	/* First, so that no moment is left in which a kill leaves the directory behind. */
+	janitor_start(directory, remove_directory);
+	if (g_mkdir(directory, 0700)) {
+		fail_errno(error, "cannot create %s", directory);
+		return NULL;
+	}
 	if (g_file_set_contents_full(tool, valgrind_tool, (gssize)valgrind_tool_size,
 				     G_FILE_SET_CONTENTS_NONE, 0700, error) &&
 	    (!access(tool, X_OK) || fail(error, "%s does not let programs run", g_get_tmp_dir())))
 		return g_steal_pointer(&directory);
-	tracing_directory_remove(directory);
+	remove_directory(directory);
 	return NULL;
 }
 
@@ -70,16 +88,10 @@ char *tracing_directory_create(GError **error)
 
 void tracing_directory_remove(const char *directory)
 {
-	static const char *const names[] = { TOOL_FILE_NAME, WIRE_SOCKET_NAME, WIRE_LOG_NAME };
-
-	if (!directory || !credentials_enter(credentials_of_invoker(), NULL))
+	if (!directory || janitor_sees_users(directory) ||
+	    !credentials_enter(credentials_of_invoker(), NULL))
 		return;
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		g_autofree char *path = g_build_filename(directory, names[i], NULL);
-
-		g_unlink(path);
-	}
-	g_rmdir(directory);
+	remove_directory(directory);
 	credentials_leave();
 }
 
