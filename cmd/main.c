@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cmd/commands.h"
 #include "cmd/record/agent.h"
+#include "cmd/record/last_resort.h"
 #include "cmd/shortcuts.h"
 #include "userspace/experiments/fpe/guardian.h"
 
@@ -30,6 +31,7 @@ static const struct command {
 	{ "doctor", command_doctor, "Say what can be recorded here, and how to get the rest" },
 	{ "help", command_help, "Show a command's options and examples" },
 	{ SUDO_AGENT_COMMAND, command_sudo_agent, NULL },
+	{ LAST_RESORT_COMMAND, command_record_await, NULL },
 	{ GUARDIAN_COMMAND, command_fpe_guardian, NULL },
 	{ KEEPER_COMMAND, command_file_keeper, NULL },
 };

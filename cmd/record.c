@@ -8,6 +8,7 @@
 #include "base/own_program.h"
 #include "cmd/commands.h"
 #include "cmd/record/agent.h"
+#include "cmd/record/last_resort.h"
 #include "cmd/record/output.h"
 #include "cmd/record/ranks.h"
 #include "cmd/record/series.h"
@@ -133,6 +134,8 @@ static bool start(struct recording *recording, GError **error)
 	take_news(recording); /* ahead of the command's own output */
 	if (recording->launch && !launch_release(recording->launch, error))
 		return false;
+	if (recording->launch)
+		last_resort_arm(launch_pid(recording->launch));
 	if (!output_keep(recording->output, &leftover))
 		report_error(leftover);
 	return true;
@@ -306,6 +309,7 @@ int record_and_show(char *const *argv, show_recording *show, const void *context
 	const struct command_end end = run(&recording, argv, show, context);
 
 	signals_stop_forwarding();
+	last_resort_disarm();
 	agent_destroy(recording.agent);
 	output_destroy(recording.output);
 	target_destroy(recording.target);

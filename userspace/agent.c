@@ -108,6 +108,19 @@ static void publish_losses(struct agent *agent)
 		       "processes of that time may lack names and callers");
 }
 
+static void follow_cpus(struct agent *agent)
+{
+	if (hotplug_catch_up(agent->hotplug)) {
+		tracker_distrust(agent->tracker);
+		if (!agent->failure && !drain_add_reopened_events(agent->drain, &agent->failure))
+			eventfd_write(agent->stopped_fd, 1);
+	}
+	agent_set_loss(
+		agent, NULL, "unwatched_cpu_time", UNIT_SECONDS,
+		(double)hotplug_unwatched_ns(agent->hotplug) / NS_PER_SECOND,
+		"at the most went unrecorded, on CPUs that came online during the recording");
+}
+
 static void commit(struct agent *agent)
 {
 	if (!agent->failure && !writer_commit(agent->writer, &agent->failure))
@@ -116,6 +129,7 @@ static void commit(struct agent *agent)
 
 void agent_tick(struct agent *agent)
 {
+	follow_cpus(agent);
 	for (size_t i = 0; i < agent->recorder_count; i++) {
 		struct recorder *recorder = &agent->recorders[i];
 

@@ -3,6 +3,7 @@
 
 #include "store/writer.h"
 #include "userspace/capture/drain.h"
+#include "userspace/capture/hotplug.h"
 #include "userspace/experiment.h"
 #include "userspace/session.h"
 #include "userspace/stacks/stacks.h"
@@ -34,6 +35,7 @@ struct agent {
 	struct kernel *kernel; /* NULL without BPF, as are `rules` */
 	struct rules *rules;
 	struct drain *drain;
+	struct hotplug *hotplug;
 	struct mapped_files *files;
 	struct tracker *tracker;
 	struct codes *codes;

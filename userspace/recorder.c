@@ -39,6 +39,11 @@ bool recorder_add_rings(struct recorder *recorder, const struct perf_events *eve
 				    error);
 }
 
+void recorder_follow_cpus(struct recorder *recorder, struct perf_events *events)
+{
+	hotplug_follow(recorder->agent->hotplug, events);
+}
+
 metric_id recorder_define_metric(struct recorder *recorder, const char *name, enum unit unit,
 				 metric_id parent, const char *description)
 {

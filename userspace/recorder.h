@@ -25,6 +25,8 @@ bool recorder_load(struct recorder *recorder, struct bpf_object_skeleton *skelet
 /* The events' samples and losses reach `handle`. Each CPU gets a ring of about `size` bytes. */
 bool recorder_add_rings(struct recorder *recorder, const struct perf_events *events,
 			const struct perf_event_attr *attr, size_t size, GError **error);
+/* Has the events opened on each CPU that comes online, before the next `tick`. */
+void recorder_follow_cpus(struct recorder *recorder, struct perf_events *events);
 
 metric_id recorder_define_metric(struct recorder *recorder, const char *name, enum unit unit,
 				 metric_id parent, const char *description);

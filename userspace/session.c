@@ -18,6 +18,7 @@
 #include "userspace/process/owner.h"
 #include "userspace/process/prefetch.h"
 #include "userspace/system.h"
+#include "userspace/system/limits.h"
 
 #define TASK_RING_SIZE (512 << 10)
 #define UNPRIVILEGED_TASK_RING_SIZE (128 << 10)
@@ -38,16 +39,6 @@ struct session {
 	GThread *prefetcher, *worker;
 	bool running;
 };
-
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 static bool add_recorders(struct agent *agent, GError **error)
 {
@@ -149,6 +140,7 @@ static bool open_task_events(struct session *session, GError **error)
 				 agent->target, error);
 	if (!session->task_events)
 		return false;
+	hotplug_follow(agent->hotplug, session->task_events);
 	if (session->task_events->on_tasks && target_kind(agent->target) == TARGET_CGROUP)
 		agent_notice(agent,
 			     "recording the cgroup's present processes and their descendants; "
@@ -173,8 +165,9 @@ static bool prepare(struct session *session, GError **error)
 {
 	struct agent *agent = &session->agent;
 
-	if (!add_recorders(agent, error) || !(agent->drain = drain_create(error)) ||
-	    !choose_path(agent, error) || !open_task_events(session, error))
+	if (!add_recorders(agent, error) || !limits_leave_enough(error) ||
+	    !(agent->drain = drain_create(error)) || !choose_path(agent, error) ||
+	    !open_task_events(session, error))
 		return false;
 	if (agent->kernel && agent->options->is_rank)
 		advise_one_perfk_a_node(agent);
@@ -197,7 +190,7 @@ struct session *session_create(const struct session_options *options, struct tar
 	g_autoptr(Session) session = g_new0(struct session, 1);
 	struct agent *agent = &session->agent;
 
-	raise_descriptor_limit();
+	limits_make_room();
 	g_mutex_init(&agent->turn);
 	g_mutex_init(&agent->lock);
 	agent->options = options;
@@ -206,12 +199,16 @@ struct session *session_create(const struct session_options *options, struct tar
 	agent->host = catalog_add_host(
 		agent->catalog,
 		&(struct host){ .name = catalog_intern_string(agent->catalog, g_get_host_name()) });
+	agent->hotplug = hotplug_create();
 	agent->files = mapped_files_create();
 	agent->notices = g_ptr_array_new_with_free_func(g_free);
 	agent->stopped_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	session->prefetch.in = g_async_queue_new();
 	session->prefetch.out = g_async_queue_new();
-	return prepare(session, error) ? g_steal_pointer(&session) : NULL;
+	if (prepare(session, error) && limits_leave_enough(error))
+		return g_steal_pointer(&session);
+	limits_explain(error);
+	return NULL;
 }
 
 /* Detaches, and lets the threads work off what is under way. */
@@ -229,8 +226,8 @@ static void stop(struct session *session)
 	session->running = false;
 	if (end)
 		boundary_cut(end);
-	g_mutex_unlock(&agent->turn);
 	perf_events_disable(session->task_events);
+	g_mutex_unlock(&agent->turn);
 	if (agent->drain)
 		drain_stop(agent->drain);
 	g_clear_pointer(&session->prefetcher, g_thread_join);
@@ -252,6 +249,7 @@ void session_destroy(struct session *session)
 	}
 	drain_destroy(agent->drain);
 	perf_events_close(session->task_events);
+	hotplug_destroy(agent->hotplug);
 	g_clear_pointer(&agent->kernel, kernel_destroy);
 	tracker_destroy(agent->tracker);
 	stacks_destroy(agent->stacks);
@@ -467,7 +465,7 @@ static bool take_over(struct session *session, GError **error)
 	return true;
 }
 
-bool session_start(struct session *session, const char *path, GError **error)
+static bool start(struct session *session, const char *path, GError **error)
 {
 	struct agent *agent = &session->agent;
 
@@ -481,6 +479,17 @@ bool session_start(struct session *session, const char *path, GError **error)
 		return false;
 	return (agent->options->series ? take_over : start_experiments)(session, error) &&
 	       start_threads(session, error);
+}
+
+bool session_start(struct session *session, const char *path, GError **error)
+{
+	if (start(session, path, error))
+		return true;
+	if (session->agent.writer && credentials_enter(credentials_of_invoker(), NULL)) {
+		writer_remove_file(session->agent.writer);
+		credentials_leave();
+	}
+	return limits_explain(error);
 }
 
 int session_stopped_fd(const struct session *session)

@@ -12,6 +12,7 @@
 #include "userspace/capture/clock.h"
 #include "userspace/capture/perf_records.h"
 #include "userspace/capture/perf_ring.h"
+#include "userspace/capture/ring_flush.h"
 #include "userspace/priority.h"
 
 /* A record gets its time shortly before it shows in a ring. This much is allowed for that. */
@@ -30,12 +31,23 @@ struct source {
 	struct drain *drain;
 	int fd, cpu;
 	uint8_t experiment;
+	bool was_crowded; /* when it last held anything */
+};
+
+/* The rings of one set of events. */
+struct ring_set {
+	const struct perf_events *events;
+	guint events_added;
+	struct source settings;
+	size_t size;
+	GHashTable *by_cpu; /* of struct source */
 };
 
 struct drain {
 	int poller, wake_signal;
 	struct ring_buffer *bpf_ring;
-	GPtrArray *sources;
+	GPtrArray *sources, *sets_on_cpus;
+	GMutex lock; /* of `sources` */
 	GAsyncQueue *batches;
 	GThread *thread;
 	struct batch *batch;
@@ -53,6 +65,12 @@ static void source_destroy(void *source)
 	g_free(source);
 }
 
+static void ring_set_destroy(void *set)
+{
+	g_hash_table_unref(((struct ring_set *)set)->by_cpu);
+	g_free(set);
+}
+
 /* Edge-triggered, since the event of a thread that has ended stays readable. */
 static bool watch(struct drain *drain, int fd, GError **error)
 {
@@ -67,6 +85,8 @@ struct drain *drain_create(GError **error)
 	struct drain *drain = g_new0(struct drain, 1);
 
 	drain->sources = g_ptr_array_new_with_free_func(source_destroy);
+	drain->sets_on_cpus = g_ptr_array_new_with_free_func(ring_set_destroy);
+	g_mutex_init(&drain->lock);
 	drain->posted = g_async_queue_new_full((GDestroyNotify)g_bytes_unref);
 	drain->poller = epoll_create1(EPOLL_CLOEXEC);
 	drain->wake_signal = eventfd(0, EFD_CLOEXEC);
@@ -83,6 +103,8 @@ void drain_destroy(struct drain *drain)
 	drain_stop(drain);
 	ring_buffer__free(drain->bpf_ring);
 	g_ptr_array_unref(drain->sources);
+	g_ptr_array_unref(drain->sets_on_cpus);
+	g_mutex_clear(&drain->lock);
 	g_async_queue_unref(drain->posted);
 	close_fd(&drain->poller);
 	close_fd(&drain->wake_signal);
@@ -127,31 +149,58 @@ static struct source *add_source(struct drain *drain, const struct source *setti
 	return drain->sources->pdata[drain->sources->len - 1];
 }
 
-bool drain_add_perf_rings(struct drain *drain, const struct perf_events *events,
-			  const struct perf_event_attr *attr, size_t size, uint8_t experiment,
-			  GError **error)
+static bool add_new_events(struct drain *drain, struct ring_set *set, GError **error)
 {
-	g_autoptr(GHashTable) by_cpu = g_hash_table_new(g_int_hash, g_int_equal);
-
-	for (guint i = 0; i < events->events->len; i++) {
+	while (set->events_added < set->events->events->len) {
 		const struct perf_event *event =
-			&g_array_index(events->events, struct perf_event, i);
-		struct source *source = g_hash_table_lookup(by_cpu, &event->cpu);
+			&g_array_index(set->events->events, struct perf_event, set->events_added++);
+		struct source *source = g_hash_table_lookup(set->by_cpu, &event->cpu);
 
 		if (!source) {
-			const struct source settings = { NULL,	    *attr,	drain,
-							 event->fd, event->cpu, experiment };
-
-			source = add_source(drain, &settings, size, error);
+			set->settings.fd = event->fd;
+			set->settings.cpu = event->cpu;
+			source = add_source(drain, &set->settings, set->size, error);
 			if (!source)
 				return false;
-			g_hash_table_insert(by_cpu, &source->cpu, source);
+			g_hash_table_insert(set->by_cpu, &source->cpu, source);
 		} else if (ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, source->fd)) {
 			return fail_errno(error, "cannot share a ring buffer between threads");
 		}
 		if (!watch(drain, event->fd, error))
 			return false;
 	}
+	return true;
+}
+
+bool drain_add_perf_rings(struct drain *drain, const struct perf_events *events,
+			  const struct perf_event_attr *attr, size_t size, uint8_t experiment,
+			  GError **error)
+{
+	struct ring_set *set = g_new(struct ring_set, 1);
+
+	*set = (struct ring_set){
+		.events = events,
+		.settings = { .attr = *attr, .drain = drain, .experiment = experiment },
+		.size = size,
+		.by_cpu = g_hash_table_new(g_int_hash, g_int_equal),
+	};
+
+	const bool added = add_new_events(drain, set, error);
+
+	if (added && !events->on_tasks)
+		g_ptr_array_add(drain->sets_on_cpus, set);
+	else
+		ring_set_destroy(set);
+	return added;
+}
+
+bool drain_add_reopened_events(struct drain *drain, GError **error)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&drain->lock);
+
+	for (guint i = 0; i < drain->sets_on_cpus->len; i++)
+		if (!add_new_events(drain, drain->sets_on_cpus->pdata[i], error))
+			return false;
 	return true;
 }
 
@@ -172,9 +221,23 @@ static bool bpf_ring_has_more(const struct drain *drain)
 	return drain->bpf_ring && poll(&(struct pollfd){ drain->bpf_ring_fd, POLLIN }, 1, 0) > 0;
 }
 
-/* False if the batch is full, and more can be read at once. */
-static bool fill_batch(struct drain *drain)
+static void drain_source(struct source *source, bool stopping)
 {
+	const enum ring_fill fill = perf_ring_drain(source->ring, take_perf_record, source);
+
+	if (fill != RING_EMPTY)
+		source->was_crowded = fill == RING_CROWDED;
+	if (!source->was_crowded || (fill != RING_EMPTY && !stopping))
+		return;
+	ring_flush_losses(source->fd, source->cpu);
+	source->was_crowded =
+		perf_ring_drain(source->ring, take_perf_record, source) == RING_CROWDED;
+}
+
+/* False if the batch is full, and more can be read at once. */
+static bool fill_batch(struct drain *drain, bool stopping)
+{
+	g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&drain->lock);
 	struct batch *batch = drain->batch;
 	const uint64_t now = record_clock();
 	const bool emptied = !drain->bpf_ring || ring_buffer__consume(drain->bpf_ring) >= 0;
@@ -183,11 +246,8 @@ static bool fill_batch(struct drain *drain)
 	batch->complete_until =
 		(drain->behind ? CLAMP(drain->latest_bpf_time, WRITE_DELAY_NS, now) : now) -
 		WRITE_DELAY_NS;
-	for (guint i = 0; i < drain->sources->len; i++) {
-		struct source *source = drain->sources->pdata[i];
-
-		perf_ring_drain(source->ring, take_perf_record, source);
-	}
+	for (guint i = 0; i < drain->sources->len; i++)
+		drain_source(drain->sources->pdata[i], stopping);
 	for (GBytes *bytes; (bytes = g_async_queue_try_pop(drain->posted)); g_bytes_unref(bytes)) {
 		const size_t size = g_bytes_get_size(bytes);
 
@@ -214,7 +274,7 @@ static void *run(void *context)
 		}
 		drain->batch = batch_create();
 
-		const bool emptied = fill_batch(drain), last = stopping && emptied;
+		const bool emptied = fill_batch(drain, stopping), last = stopping && emptied;
 		const size_t size = drain->batch->bytes->len;
 
 		drain->batch->last = last;

@@ -16,6 +16,8 @@ bool drain_add_bpf_ring(struct drain *drain, int map_fd, GError **error);
 bool drain_add_perf_rings(struct drain *drain, const struct perf_events *events,
 			  const struct perf_event_attr *attr, size_t size, uint8_t experiment,
 			  GError **error);
+/* At any time: takes in what perf_events_cover() has added to those events. */
+bool drain_add_reopened_events(struct drain *drain, GError **error);
 
 /* Pushes a batch after each pass, ten or more times a second. */
 bool drain_start(struct drain *drain, GAsyncQueue *batches, GError **error);

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "userspace/process/procfs.h"
 #include "userspace/system.h"
 
@@ -92,32 +93,40 @@ static bool open_events(struct perf_events *events, struct perf_event_attr *attr
 	}
 	if (target_kind(target) == TARGET_CGROUP && !attr->inherit) {
 		if (open_on_cpus(events, attr, cpus, 0, target_cgroup_fd(target),
-				 PERF_FLAG_PID_CGROUP))
+				 PERF_FLAG_PID_CGROUP)) {
+			events->cgroup_fd = target_cgroup_fd(target);
 			return true;
+		}
 		if (events->events->len)
 			return fail_errno(error, "cannot open a perf event on the cgroup");
 	}
 	return open_on_tasks(events, attr, cpus, target, error);
 }
 
-static struct perf_event_attr completed(struct perf_event_attr attr)
+static struct perf_events *create(struct perf_event_attr attr)
 {
+	struct perf_events *events = g_new(struct perf_events, 1);
+
 	attr.size = sizeof(attr);
 	attr.sig_data = 0; /* it is perfk's own note, which kernels before 5.13 would refuse */
 	attr.disabled = true;
 	attr.use_clockid = true;
 	attr.clockid = CLOCK_MONOTONIC;
-	return attr;
+	*events = (struct perf_events){
+		.events = g_array_new(false, false, sizeof(struct perf_event)),
+		.attr = attr,
+		.cgroup_fd = -1,
+		.program_fd = -1,
+	};
+	return events;
 }
 
 struct perf_events *perf_events_open(const struct perf_event_attr *attr, enum perf_reach reach,
 				     const struct target *target, GError **error)
 {
-	struct perf_events *events = g_new0(struct perf_events, 1);
-	struct perf_event_attr own = completed(*attr);
+	struct perf_events *events = create(*attr);
 
-	events->events = g_array_new(false, false, sizeof(struct perf_event));
-	if (open_events(events, &own, reach, target, error))
+	if (open_events(events, &events->attr, reach, target, error))
 		return events;
 	perf_events_close(events);
 	return NULL;
@@ -127,16 +136,14 @@ struct perf_events *perf_events_open_beside(const struct perf_event_attr *attr,
 					    const struct perf_events *others, bool in_group,
 					    GError **error)
 {
-	struct perf_events *events = g_new0(struct perf_events, 1);
-	struct perf_event_attr own = completed(*attr);
+	struct perf_events *events = create(*attr);
 
-	own.disabled = !in_group;
-	events->events = g_array_new(false, false, sizeof(struct perf_event));
+	events->attr.disabled = !in_group;
 	events->on_tasks = true;
 	for (guint i = 0; i < others->events->len; i++) {
 		struct perf_event event = *event_at(others, i);
 
-		event.fd = (int)syscall(SYS_perf_event_open, &own, event.tid, event.cpu,
+		event.fd = (int)syscall(SYS_perf_event_open, &events->attr, event.tid, event.cpu,
 					in_group ? event.fd : -1, PERF_FLAG_FD_CLOEXEC);
 		if (event.fd >= 0) {
 			g_array_append_val(events->events, event);
@@ -156,12 +163,15 @@ void perf_events_close(struct perf_events *events)
 	perf_events_disable(events);
 	for (guint i = 0; i < events->events->len; i++)
 		close(event_at(events, i)->fd);
+	if (events->roster)
+		g_ptr_array_remove(events->roster, events);
 	g_array_unref(events->events);
 	g_free(events);
 }
 
 bool perf_events_attach_program(struct perf_events *events, int program_fd, GError **error)
 {
+	events->program_fd = program_fd;
 	for (guint i = 0; i < events->events->len; i++)
 		if (ioctl(event_at(events, i)->fd, PERF_EVENT_IOC_SET_BPF, program_fd))
 			return fail_errno(error, "cannot attach a BPF program to a perf event");
@@ -170,6 +180,7 @@ bool perf_events_attach_program(struct perf_events *events, int program_fd, GErr
 
 bool perf_events_enable(struct perf_events *events, GError **error)
 {
+	events->enabled = true;
 	for (guint i = 0; i < events->events->len && !events->on_exec; i++)
 		if (ioctl(event_at(events, i)->fd, PERF_EVENT_IOC_ENABLE, 0))
 			return fail_errno(error, "cannot start a perf event");
@@ -178,8 +189,48 @@ bool perf_events_enable(struct perf_events *events, GError **error)
 
 void perf_events_disable(struct perf_events *events)
 {
-	for (guint i = 0; events && i < events->events->len; i++)
+	if (!events)
+		return;
+	events->enabled = false;
+	for (guint i = 0; i < events->events->len; i++)
 		ioctl(event_at(events, i)->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static bool reopen(struct perf_events *events, int cpu, uint64_t incarnation)
+{
+	const unsigned long flags = events->cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP;
+	AUTO_FD int fd = (int)syscall(SYS_perf_event_open, &events->attr, events->cgroup_fd, cpu,
+				      -1, flags | PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0 ||
+	    (events->program_fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, events->program_fd)))
+		return false;
+	/* The earlier ones keep their counts. One may be alive, if it was opened a moment ago. */
+	for (guint i = 0; i < events->events->len; i++)
+		if (event_at(events, i)->cpu == cpu)
+			ioctl(event_at(events, i)->fd, PERF_EVENT_IOC_DISABLE, 0);
+	if (ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+		return false;
+
+	const struct perf_event event = { g_steal_fd(&fd), cpu, .incarnation = incarnation };
+
+	g_array_append_val(events->events, event);
+	return true;
+}
+
+enum perf_cover perf_events_cover(struct perf_events *events, int cpu, uint64_t incarnation)
+{
+	for (guint i = 0; i < events->events->len; i++) {
+		const struct perf_event *event = event_at(events, i);
+
+		if (event->cpu < 0 ||
+		    (event->cpu == cpu && (events->on_tasks || event->incarnation == incarnation)))
+			return COVER_UNBROKEN;
+	}
+	/* Tasks that have inherited the others cannot be given one more. */
+	if (events->on_tasks || !events->enabled || !reopen(events, cpu, incarnation))
+		return COVER_MISSING;
+	return COVER_REOPENED;
 }
 
 uint64_t perf_events_count(const struct perf_events *events)

@@ -14,13 +14,26 @@ enum perf_reach {
 
 struct perf_event {
 	int fd, cpu;
-	pid_t pid, tid; /* where the events are on tasks */
+	pid_t pid, tid;	      /* where the events are on tasks */
+	uint64_t incarnation; /* of its CPU, if perf_events_cover() opened it */
 };
 
 struct perf_events {
 	GArray *events; /* of struct perf_event */
 	bool on_exec;	/* they start by themselves, when the launched command does */
 	bool on_tasks;
+
+	/* What it takes to open one more. */
+	struct perf_event_attr attr;
+	int cgroup_fd, program_fd; /* or -1 */
+	bool enabled;
+	GPtrArray *roster; /* NULL, or a list that it leaves when it is closed */
+};
+
+enum perf_cover {
+	COVER_UNBROKEN, /* reopened before, or on tasks: those outlast a CPU's absence */
+	COVER_REOPENED, /* the new event is the last in the array */
+	COVER_MISSING,
 };
 
 /*
@@ -41,6 +54,9 @@ void perf_events_close(struct perf_events *events);
 bool perf_events_attach_program(struct perf_events *events, int program_fd, GError **error);
 bool perf_events_enable(struct perf_events *events, GError **error);
 void perf_events_disable(struct perf_events *events);
+
+/* Call it for a CPU that has come online. `incarnation` tells the times apart, and is not 0. */
+enum perf_cover perf_events_cover(struct perf_events *events, int cpu, uint64_t incarnation);
 
 /* The sum of the counts, for events opened with no read_format. */
 uint64_t perf_events_count(const struct perf_events *events);

@@ -40,14 +40,17 @@ void perf_ring_unmap(struct perf_ring *ring)
 	g_free(ring);
 }
 
-void perf_ring_drain(struct perf_ring *ring,
-		     void (*handle)(void *context, const struct perf_event_header *record),
-		     void *context)
+enum ring_fill perf_ring_drain(struct perf_ring *ring,
+			       void (*handle)(void *context,
+					      const struct perf_event_header *record),
+			       void *context)
 {
 	const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	uint64_t tail = ring->control->data_tail;
+	const uint64_t start = ring->control->data_tail;
 
-	while (tail < head) {
+	if (start == head)
+		return RING_EMPTY;
+	for (uint64_t tail = start; tail < head;) {
 		const size_t at = tail & (ring->size - 1), before_end = ring->size - at;
 		const struct perf_event_header *record = (const void *)(ring->data + at);
 		const size_t size = record->size;
@@ -64,4 +67,9 @@ void perf_ring_drain(struct perf_ring *ring,
 		tail += size;
 	}
 	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+
+	const uint64_t latest = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+
+	/* No record takes much more than half a ring. */
+	return latest - start > ring->size / 3 ? RING_CROWDED : RING_ROOMY;
 }

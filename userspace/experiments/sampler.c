@@ -39,6 +39,7 @@ static bool init_with_rings(struct sampler *sampler, struct recorder *recorder,
 	if (size)
 		recorder_set_fact(recorder, "stack_size", "%u", size);
 	sampler->events = perf_events_open(attr, REACH_TARGET, recorder_target(recorder), error);
+	recorder_follow_cpus(recorder, sampler->events);
 	return sampler->events &&
 	       recorder_add_rings(recorder, sampler->events, attr, size ? ring : ring / 16, error);
 }
@@ -51,6 +52,7 @@ bool sampler_init(struct sampler *sampler, struct recorder *recorder, struct per
 		return init_with_rings(sampler, recorder, &attr, rate, error);
 	sampler->events = perf_events_open(&attr, sampler->on_tasks ? REACH_TASKS : REACH_ALL_CPUS,
 					   recorder_target(recorder), error);
+	recorder_follow_cpus(recorder, sampler->events);
 	return sampler->events &&
 	       perf_events_attach_program(sampler->events, bpf_program__fd(program), error);
 }

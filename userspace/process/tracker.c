@@ -316,12 +316,11 @@ static void apply_map(struct tracker *tracker, struct map_record *record)
 	map_record_release(record);
 }
 
-static void apply_loss(struct tracker *tracker, const struct lost_record *record)
+void tracker_distrust(struct tracker *tracker)
 {
 	GHashTableIter processes;
 	struct tracked_process *process;
 
-	tracker->totals.lost_records += record->count;
 	tracker->exits_were_lost = true;
 	g_hash_table_iter_init(&processes, tracker->processes);
 	while (g_hash_table_iter_next(&processes, NULL, (void **)&process)) {
@@ -357,7 +356,8 @@ void tracker_apply(struct tracker *tracker, struct record_header *record)
 				    (const struct owner_record *)record);
 		break;
 	case RECORD_LOST:
-		apply_loss(tracker, (const struct lost_record *)record);
+		tracker->totals.lost_records += ((const struct lost_record *)record)->count;
+		tracker_distrust(tracker);
 		break;
 	default:
 		break;

@@ -64,6 +64,8 @@ void tracker_set_time_zero(struct tracker *tracker, uint64_t time);
 
 /* Applies a task record. */
 void tracker_apply(struct tracker *tracker, struct record_header *record);
+/* Task records may have been missed: each process is read from /proc again, when next needed. */
+void tracker_distrust(struct tracker *tracker);
 
 /* NULL for a process that is not tracked. */
 struct tracked_process *tracker_find(const struct tracker *tracker, pid_t pid);

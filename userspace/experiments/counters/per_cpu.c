@@ -5,14 +5,13 @@
 #include "counters.skel.h"
 #include "userspace/capture/perf_records.h"
 #include "userspace/experiments/counters/method.h"
-#include "userspace/system.h"
 
 struct per_cpu {
 	struct ledger *ledger;
 	struct counters_bpf *bpf;
 	struct perf_events *events[MAX_COUNTERS];
-	struct sampler sampler; /* has no events in MODE_TOTAL */
-	GArray *cpus;
+	struct sampler sampler;	   /* has no events in MODE_TOTAL */
+	guint shown[MAX_COUNTERS]; /* how many of each one's events BPF has been given */
 };
 
 static bool load(struct per_cpu *self, bool sampling, bool reads_times, GError **error)
@@ -39,6 +38,23 @@ static bool load(struct per_cpu *self, bool sampling, bool reads_times, GError *
 	return recorder_load(self->ledger->recorder, bpf->skeleton, error);
 }
 
+static const struct perf_event *next_unshown(const struct per_cpu *self, unsigned index)
+{
+	const GArray *events = self->events[index]->events;
+	const guint next = self->shown[index];
+
+	return next < events->len ? &g_array_index(events, struct perf_event, next) : NULL;
+}
+
+static bool show_next(struct per_cpu *self, unsigned index)
+{
+	const struct perf_event *event = next_unshown(self, index);
+	const uint32_t key = event->cpu * self->ledger->plan->event_count + index;
+
+	self->shown[index]++;
+	return !bpf_map_update_elem(bpf_map__fd(self->bpf->maps.events), &key, &event->fd, BPF_ANY);
+}
+
 /* In no group, so that more events than counters can take turns. */
 static bool open_event(struct per_cpu *self, unsigned index, GError **error)
 {
@@ -47,19 +63,15 @@ static bool open_event(struct per_cpu *self, unsigned index, GError **error)
 
 	attr.read_format = SINGLE_READ_FORMAT;
 
-	const struct perf_events *events = self->events[index] = perf_events_open(
-		&attr, REACH_ALL_CPUS, recorder_target(self->ledger->recorder), error);
-
-	for (guint i = 0; events && i < events->events->len; i++) {
-		const struct perf_event *event =
-			&g_array_index(events->events, struct perf_event, i);
-		const uint32_t key = event->cpu * plan->event_count + index;
-
-		if (bpf_map_update_elem(bpf_map__fd(self->bpf->maps.events), &key, &event->fd,
-					BPF_ANY))
+	self->events[index] = perf_events_open(&attr, REACH_ALL_CPUS,
+					       recorder_target(self->ledger->recorder), error);
+	if (!self->events[index])
+		return false;
+	recorder_follow_cpus(self->ledger->recorder, self->events[index]);
+	while (next_unshown(self, index))
+		if (!show_next(self, index))
 			return fail_errno(error, "BPF cannot read it");
-	}
-	return events;
+	return true;
 }
 
 static bool per_cpu_prepare(void *state, struct ledger *ledger, enum counter_mode *mode,
@@ -69,7 +81,6 @@ static bool per_cpu_prepare(void *state, struct ledger *ledger, enum counter_mod
 	struct recorder *recorder = ledger->recorder;
 
 	self->ledger = ledger;
-	self->cpus = system_online_cpus();
 	/* Some kernels, such as Debian's 6.12.122, let no program call bpf_perf_event_read_value().
 	 */
 	if (!load(self, *mode == MODE_SAMPLE, true, NULL) &&
@@ -85,19 +96,35 @@ static bool per_cpu_prepare(void *state, struct ledger *ledger, enum counter_mod
 }
 
 /* Sets errno on failure. A CPU that has gone offline is none. */
+static bool settle_on(const struct per_cpu *self, int cpu, uint64_t action)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &action, .ctx_size_in = sizeof(action),
+		    .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+	return !bpf_prog_test_run_opts(bpf_program__fd(self->bpf->progs.settle), &run) ||
+	       errno == ENXIO;
+}
+
 static bool settle(const struct per_cpu *self, uint64_t action)
 {
+	const GArray *events = self->events[0]->events;
 	bool done = true;
 
-	for (guint i = 0; i < self->cpus->len; i++) {
-		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &action,
-			    .ctx_size_in = sizeof(action), .flags = BPF_F_TEST_RUN_ON_CPU,
-			    .cpu = g_array_index(self->cpus, int, i));
-
-		done &= !bpf_prog_test_run_opts(bpf_program__fd(self->bpf->progs.settle), &run) ||
-			errno == ENXIO;
-	}
+	for (guint i = 0; i < events->len; i++)
+		done &= settle_on(self, g_array_index(events, struct perf_event, i).cpu, action);
 	return done;
+}
+
+/* A new event counts from zero, so its CPU has to start afresh. */
+static void show_reopened_events(struct per_cpu *self)
+{
+	for (unsigned i = 0; i < self->ledger->plan->event_count; i++)
+		for (const struct perf_event *event; (event = next_unshown(self, i));) {
+			settle_on(self, event->cpu, SETTLE_STOP);
+			show_next(self, i);
+			if (self->events[i]->enabled)
+				settle_on(self, event->cpu, SETTLE_START);
+		}
 }
 
 static bool per_cpu_start(void *state, GError **error)
@@ -160,6 +187,7 @@ static void per_cpu_tick(void *state)
 			      skipped_runs(self->bpf->progs.charge_switch) +
 			      skipped_runs(self->bpf->progs.keep_ids);
 
+	show_reopened_events(self);
 	/* The totals of busy threads reach the file as they grow, in case perfk is killed. */
 	if (self->sampler.events)
 		sampler_tick(&self->sampler, recorder);
@@ -208,7 +236,6 @@ static void per_cpu_destroy(void *state)
 	counters_bpf__destroy(self->bpf);
 	for (unsigned i = 0; i < MAX_COUNTERS; i++)
 		perf_events_close(self->events[i]);
-	g_array_unref(self->cpus);
 }
 
 const struct method per_cpu_method = {

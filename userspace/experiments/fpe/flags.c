@@ -58,6 +58,7 @@ static bool prepare(struct flags *flags, GError **error)
 	if (!recorder_load(flags->recorder, flags->bpf->skeleton, error))
 		return false;
 	flags->timers = perf_events_open(&timer, REACH_ALL_CPUS, target, error);
+	recorder_follow_cpus(flags->recorder, flags->timers);
 	return flags->timers &&
 	       perf_events_attach_program(flags->timers,
 					  bpf_program__fd(flags->bpf->progs.find_running), error);

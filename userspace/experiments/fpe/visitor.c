@@ -1,11 +1,11 @@
 #include "userspace/experiments/fpe/visitor.h"
 
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 
 #include "bpf/fpe.h"
-#include "userspace/system.h"
 
 #define LAST_ROUND_US (G_USEC_PER_SEC / 2)
 #define RETRY_US 1000
@@ -16,7 +16,7 @@ struct cpus {
 
 struct visitor {
 	uint8_t *marks;
-	GArray *online;
+	int cpu_count; /* also those that are offline for now */
 	struct cpus home, unreachable;
 	pthread_t thread;
 	GAsyncQueue *requests, *answers; /* each carries one token, at the end */
@@ -27,9 +27,8 @@ static void visit(struct visitor *visitor, bool all)
 {
 	bool moved = false;
 
-	for (guint i = 0; i < visitor->online->len && !g_atomic_int_get(&visitor->called_home);
-	     i++) {
-		const int cpu = g_array_index(visitor->online, int, i) % FPE_MAX_CPUS;
+	for (int cpu = 0; cpu < visitor->cpu_count && !g_atomic_int_get(&visitor->called_home);
+	     cpu++) {
 		const bool marked = __atomic_exchange_n(&visitor->marks[cpu], 0, __ATOMIC_RELAXED);
 
 		if (!marked && !all)
@@ -62,7 +61,6 @@ static void *run(void *context)
 
 static void destroy(struct visitor *visitor)
 {
-	g_array_unref(visitor->online);
 	g_async_queue_unref(visitor->requests);
 	g_async_queue_unref(visitor->answers);
 	g_free(visitor);
@@ -73,7 +71,7 @@ struct visitor *visitor_start(uint8_t *marks, GError **error)
 	struct visitor *visitor = g_new0(struct visitor, 1);
 
 	visitor->marks = marks;
-	visitor->online = system_online_cpus();
+	visitor->cpu_count = MIN(libbpf_num_possible_cpus(), FPE_MAX_CPUS);
 	visitor->requests = g_async_queue_new();
 	visitor->answers = g_async_queue_new();
 	sched_getaffinity(0, sizeof(visitor->home), visitor->home.sets);
