@@ -47,9 +47,15 @@ static enum layer layer_of_object(const struct catalog *catalog, object_id objec
 /* Any other program's paths begin in the C library. */
 static bool is_linked_statically(const struct catalog *catalog, node_id node)
 {
-	for (; node != ROOT_NODE; node = catalog_node(catalog, node)->parent)
-		if (layer_of_object(catalog, frame_at(catalog, node)->object) != LAYER_PROGRAM)
+	object_id seen = NO_ID;
+
+	for (; node != ROOT_NODE; node = catalog_node(catalog, node)->parent) {
+		const object_id object = frame_at(catalog, node)->object;
+
+		if (object != seen && layer_of_object(catalog, object) != LAYER_PROGRAM)
 			return false;
+		seen = object;
+	}
 	return true;
 }
 

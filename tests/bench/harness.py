@@ -1,6 +1,7 @@
 """Runs perfk, its peers and their workloads."""
 
 import contextlib
+import json
 import os
 import shlex
 import statistics
@@ -28,6 +29,13 @@ ENVIRONMENT = {
 
 class MeasurementError(Exception):
     """A figure cannot be had, or would mean nothing."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float  # of CPU time
+    megabytes: float  # the peak of the command or of a child, whichever took more
+    output: str
 
 
 @dataclass(frozen=True)
@@ -96,6 +104,22 @@ class Bench:
         start = time.perf_counter()
         self.run(command)
         return time.perf_counter() - start
+
+    def cost(self, command: Command) -> Cost:
+        """GNU time starts the command: a child of this process would inherit its peak."""
+        peak = self.scratch / "peak"
+        with self.start(["/usr/bin/time", "--format", "%M", "--output", peak, *command]) as process:
+            output = process.stdout.read() if process.stdout else ""
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        return Cost(usage.ru_utime + usage.ru_stime, int(peak.read_text()) * 1024 / 1e6, output)
+
+    def facts(self, recording: str) -> dict[str, str]:
+        """The names and values of the view `info`."""
+        rows = json.loads(
+            self.run([self.perfk, "report", recording, "-v", "info", "--format", "json"])
+        )
+        return {row["name"]: row["value"] for row in rows}
 
 
 def bpftrace(workload: Command, script: str) -> Command:

@@ -1,6 +1,5 @@
 """`perfk check` on generated MPI traces, with wildcards or a model: time, growth and memory."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -18,11 +17,9 @@ class Check:
     megabytes: float = 0
 
     def __call__(self) -> float:
-        with self.bench.start([self.bench.perfk, "check", *self.arguments]) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-        self.megabytes = usage.ru_maxrss / 1024
-        return float(usage.ru_utime + usage.ru_stime)
+        cost = self.bench.cost([self.bench.perfk, "check", *self.arguments])
+        self.megabytes = cost.megabytes
+        return cost.seconds
 
 
 def generate(bench: Bench, ranks: int, events: int, variant: str) -> str:

@@ -12,14 +12,12 @@ FORMATS = ("perfetto", "sqlite", "otf2", "cubex", "pprof", "callgrind")
 
 
 def megabytes_to_export(bench: Bench, trace: str, form: str) -> float:
-    """GNU time starts perfk itself: a child of this process would inherit its peak."""
-    figure, outputs = bench.scratch / "export-peak", bench.scratch / "exports"
+    outputs = bench.scratch / "exports"
     outputs.mkdir()
     output = "/dev/null" if form == "perfetto" else str(outputs / form)
-    timer: list[str] = ["/usr/bin/time", "--format", "%M", "--output", str(figure)]
-    bench.run([*timer, bench.perfk, "export", trace, "--to", form, "-o", output])
+    cost = bench.cost([bench.perfk, "export", trace, "--to", form, "-o", output])
     shutil.rmtree(outputs)
-    return int(figure.read_text()) * 1024 / 1e6
+    return cost.megabytes
 
 
 def measure(bench: Bench) -> Iterator[Row]:

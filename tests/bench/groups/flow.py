@@ -1,6 +1,5 @@
 """The room that event flow graphs take, against EZTrace's trace and as iterations grow."""
 
-import json
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,10 +22,7 @@ class Sizes:
 
 def recorded(bench: Bench, job: Command, *options: str) -> Sizes:
     bench.run(perfk(bench, *options, "--budget", "off", "--", *workloads.MPIRUN, *job))
-    rows = json.loads(
-        bench.run([bench.perfk, "report", RECORDING, "-v", "info", "--format", "json"])
-    )
-    facts = {row["name"]: row["value"] for row in rows}
+    facts = bench.facts(RECORDING)
     if "lost_calls" in facts:
         raise MeasurementError(f"calls of {job[0]} were lost")
     return Sizes((bench.scratch / RECORDING).stat().st_size, int(facts.get("flow_bytes", 0)))

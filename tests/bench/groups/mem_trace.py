@@ -1,10 +1,9 @@
 """What tracing every access costs, beside Valgrind's own tools."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
-from ..harness import Bench, Command, MeasurementError, interleaved_medians
+from ..harness import Bench, Command, interleaved_medians
 from ..table import Row, Target
 
 FILE = "mem_trace.perfk"
@@ -28,11 +27,7 @@ def traced(bench: Bench, rounds: int) -> Command:
 
 def peak_megabytes(bench: Bench, rounds: int) -> float:
     bench.run(traced(bench, rounds))
-    facts = bench.run([bench.perfk, "report", FILE, "-v", "info", "--format", "csv"])
-    peak = re.search(r"agent_peak_bytes,(\d+)", facts)
-    if not peak:
-        raise MeasurementError("the recording does not tell perfk's memory")
-    return int(peak[1]) / 1e6
+    return int(bench.facts(FILE)["agent_peak_bytes"]) / 1e6
 
 
 def measure(bench: Bench) -> Iterator[Row]:

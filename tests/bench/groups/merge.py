@@ -1,6 +1,5 @@
 """Merging the traces of 1,024 generated nodes, whose clocks differ, against merging 128."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 
@@ -23,11 +22,9 @@ def generate(bench: Bench, nodes: int) -> float:
 def seconds_to_merge(bench: Bench, nodes: int, peaks: list[float]) -> float:
     """CPU time: a disk's syncs would hide the growth."""
     command: Command = [bench.perfk, "merge", "--force", "-o", f"{nodes}.perfk", f"nodes{nodes}"]
-    with bench.start(command) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    peaks.append(usage.ru_maxrss * 1024 / 1e6)
-    return float(usage.ru_utime + usage.ru_stime)
+    cost = bench.cost(command)
+    peaks.append(cost.megabytes)
+    return cost.seconds
 
 
 def measure(bench: Bench) -> Iterator[Row]:
@@ -38,9 +35,9 @@ def measure(bench: Bench) -> Iterator[Row]:
         partial(seconds_to_merge, bench, FEW, peaks),
         partial(seconds_to_merge, bench, MANY, peaks),
     )
-    info = bench.run([bench.perfk, "report", f"{MANY}.perfk", "-v", "info", "--format", "csv"])
+    facts = bench.facts(f"{MANY}.perfk")
     for fault in ("early_messages", "early_collectives", "unaligned_hosts", "missing_ranks"):
-        if fault in info:
+        if fault in facts:
             raise MeasurementError(f"the merged trace has {fault}")
     yield Row(
         f"Merging {MANY:,} node files ({large:.0f} MB), CPU time per MB",

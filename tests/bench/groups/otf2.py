@@ -9,18 +9,12 @@ from .diagnosis import generate
 RANKS = 16
 
 
-def megabytes(bench: Bench, *arguments: str) -> float:
-    """Of perfk or its child, whichever took more."""
-    peak = bench.scratch / "otf2-peak"
-    bench.run(["/usr/bin/time", "-f", "%M", "-o", peak, bench.perfk, *arguments])
-    return int(peak.read_text()) * 1024 / 1e6
-
-
 def both_ways(bench: Bench, events: int) -> tuple[float, float]:
     trace = f"solver-{events}-otf2"
     recording = generate(bench, RANKS, events)
-    exporting = megabytes(bench, "export", recording, "--to", "otf2", "-o", trace)
-    return exporting, megabytes(bench, "report", trace, "-v", "functions")
+    exporting = bench.cost([bench.perfk, "export", recording, "--to", "otf2", "-o", trace])
+    importing = bench.cost([bench.perfk, "report", trace, "-v", "functions"])
+    return exporting.megabytes, importing.megabytes
 
 
 def measure(bench: Bench) -> Iterator[Row]:

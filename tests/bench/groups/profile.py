@@ -1,29 +1,16 @@
 """Reports on a large and sparse profile: their memory must follow the filled cells."""
 
 import csv
-import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from ..harness import Bench, MeasurementError
+from ..harness import Bench, Cost, MeasurementError
 from ..table import Row, Target
 
 PATHS = 100_000
 
 
-@dataclass(frozen=True)
-class Cost:
-    megabytes: float
-    seconds: float
-    output: str
-
-
 def report(bench: Bench, path: str, *options: str) -> Cost:
-    with bench.start([bench.perfk, "report", path, *options]) as process:
-        output = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    return Cost(usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime, output)
+    return bench.cost([bench.perfk, "report", path, *options])
 
 
 def generate_and_read(bench: Bench, path: str, ranks: int, per_mille: int) -> tuple[int, Cost]:

@@ -21,12 +21,16 @@ def percent_whole(samples: Counter[bool]) -> float:
     return 100 * samples[True] / samples.total()
 
 
-def with_perfk(bench: Bench, workload: Command) -> float:
-    bench.run(bench.perfk_record("stacks.perfk", "--", *workload))
+def whole_in_recording(bench: Bench, recording: str) -> float:
     samples: Counter[bool] = Counter()
-    for line in bench.run([bench.perfk, "export", "stacks.perfk", "--to", "folded"]).splitlines():
+    for line in bench.run([bench.perfk, "export", recording, "--to", "folded"]).splitlines():
         samples[not line.startswith("[truncated]")] += int(line.rpartition(" ")[2])
     return percent_whole(samples)
+
+
+def with_perfk(bench: Bench, workload: Command) -> float:
+    bench.run(bench.perfk_record("stacks.perfk", "--", *workload))
+    return whole_in_recording(bench, "stacks.perfk")
 
 
 def with_perf(bench: Bench, workload: Command, method: str) -> float:
