@@ -1,5 +1,7 @@
 #include "symbolize/spans.h"
 
+#include "base/bisect.h"
+
 #define NO_SPAN UINT32_MAX
 
 GArray *spans_create(void)
@@ -41,17 +43,7 @@ void spans_index(GArray *spans)
 
 guint spans_up_to(const GArray *spans, uint64_t address)
 {
-	guint low = 0, high = spans->len;
-
-	while (low < high) {
-		const guint middle = low + (high - low) / 2;
-
-		if (g_array_index(spans, struct span, middle).start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, spans->len, g_array_index(spans, struct span, i).start <= address);
 }
 
 const struct span *spans_find(const GArray *spans, uint64_t address)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/bisect.h"
+
 void intervals_deinit(struct intervals *set)
 {
 	g_free(set->ranges);
@@ -52,17 +54,7 @@ void intervals_seal(struct intervals *set)
 
 size_t intervals_find(const struct intervals *set, int64_t time)
 {
-	size_t low = 0, high = set->count;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (set->ranges[middle].to > time)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return COUNT_LEADING(i, set->count, set->ranges[i].to <= time);
 }
 
 bool intervals_hold(const struct intervals *set, int64_t time)

@@ -1,20 +1,11 @@
 /* What can be asked of a lane's points. */
 #include "analyze/load/intervals.h"
 #include "analyze/load/load.h"
+#include "base/bisect.h"
 
 size_t load_points_until(const struct load_lane *lane, int64_t time)
 {
-	size_t low = 0, high = lane->points->len;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (load_point_at(lane, middle).time > time)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return COUNT_LEADING(i, lane->points->len, load_point_at(lane, i).time <= time);
 }
 
 struct time_range load_point_range(const struct load_lane *lane, size_t index)

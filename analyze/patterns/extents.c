@@ -1,5 +1,7 @@
 #include "analyze/patterns/extents.h"
 
+#include "base/bisect.h"
+
 /* They are sorted, and do not touch. */
 struct range {
 	int64_t from, to;
@@ -17,17 +19,7 @@ static const struct range *range_at(const struct extents *set, guint index)
 
 static guint first_reaching(const struct extents *set, int64_t offset)
 {
-	guint low = 0, high = set->ranges->len;
-
-	while (low < high) {
-		const guint middle = low + (high - low) / 2;
-
-		if (range_at(set, middle)->to < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, set->ranges->len, range_at(set, i)->to < offset);
 }
 
 void extents_add(struct extents *set, int64_t from, int64_t to)

@@ -1,6 +1,7 @@
 /* A compound for each read and write, with what came before it on the same file. */
 #include "analyze/patterns/extents.h"
 #include "analyze/patterns/trace_pass.h"
+#include "base/bisect.h"
 
 enum {
 	ACCESS,
@@ -155,17 +156,7 @@ static void forget_ended_processes(struct io_pass *io, int64_t now)
 
 static guint count_ending_by(const GArray *busy, int64_t time)
 {
-	guint low = 0, high = busy->len;
-
-	while (low < high) {
-		const guint middle = low + (high - low) / 2;
-
-		if (g_array_index(busy, struct role, middle).leave <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, busy->len, g_array_index(busy, struct role, i).leave <= time);
 }
 
 static void queue_up(struct file *file, enum direction direction, struct role *roles,

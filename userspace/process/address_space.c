@@ -1,5 +1,7 @@
 #include "userspace/process/address_space.h"
 
+#include "base/bisect.h"
+
 static void release_mapping(void *pointer)
 {
 	struct mapping *mapping = pointer;
@@ -56,17 +58,8 @@ bool mapping_is_anonymous(const struct mapping_info *info)
 
 guint address_space_first_ending_above(const struct address_space *space, uint64_t address)
 {
-	guint low = 0, high = space->mappings->len;
-
-	while (low < high) {
-		const guint middle = (low + high) / 2;
-
-		if (address_space_at(space, middle)->info.end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, space->mappings->len,
+			     address_space_at(space, i)->info.end <= address);
 }
 
 struct mapping *address_space_find(const struct address_space *space, uint64_t address)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/bisect.h"
+
 static bool is_text(const struct key_list *list, uint32_t index)
 {
 	return list->keys[index].result.type == VALUE_TEXT;
@@ -139,17 +141,7 @@ GHashTable *rosters_create(void)
 
 static guint count_lower(const struct roster *roster, int32_t rank)
 {
-	guint low = 0, high = roster->ranks->len;
-
-	while (low < high) {
-		const guint middle = (low + high) / 2;
-
-		if (roster_rank(roster, middle) < rank)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, roster->ranks->len, roster_rank(roster, i) < rank);
 }
 
 int roster_place(const struct roster *roster, int32_t rank)

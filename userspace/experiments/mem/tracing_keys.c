@@ -1,5 +1,7 @@
 #include "userspace/experiments/mem/tracing_keys.h"
 
+#include "base/bisect.h"
+
 /* This many keys with paths are free. With each further such number, their price doubles. */
 #define KEYS_PER_PRICE 100000
 #define FIRST_PRICE 128
@@ -202,17 +204,8 @@ void access_keys_warm(struct access_keys *keys, const struct traced_space *space
 /* The depth of the innermost frame that reaches above the address. */
 static uint32_t depth_holding(const struct traced_thread *thread, uint64_t address)
 {
-	uint32_t low = 0, high = thread->calls->len;
-
-	while (low < high) {
-		const uint32_t middle = (low + high) / 2;
-
-		if (traced_call_at(thread, middle)->slot + sizeof(uint64_t) > address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, thread->calls->len,
+			     traced_call_at(thread, i)->slot + sizeof(uint64_t) > address);
 }
 
 static struct data_frame frame_at(const struct traced_space *space,

@@ -1,5 +1,6 @@
 #include "userspace/experiments/omp/paths.h"
 
+#include "base/bisect.h"
 #include "base/clock.h"
 #include "store/omp.h"
 
@@ -144,17 +145,7 @@ static bool same_function(const struct catalog *catalog, frame_id a, frame_id b)
 
 static guint stays_until(const GArray *stays, uint64_t time)
 {
-	guint low = 0, high = stays->len;
-
-	while (low < high) {
-		const guint middle = low + (high - low) / 2;
-
-		if (g_array_index(stays, struct stay, middle).from <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(i, stays->len, g_array_index(stays, struct stay, i).from <= time);
 }
 
 /* A sum's time is only roughly its own, and probes may be shed: the function tells more surely. */
