@@ -70,16 +70,20 @@ class Outcome:
 
 
 class Guest:
-    """One boot of a kernel, which runs the steps one after another."""
+    """One boot of a kernel, which runs the steps one after another.
 
-    def __init__(self, kernel, steps, perfk, workload):
+    `options` are for tests/guest/run. Another machine needs its own `workload` and `binary`.
+    """
+
+    def __init__(self, kernel, steps, perfk, workload, options=(), binary=None):
+        self._options = options
         self._kernel = kernel
         self._perfk = perfk
         self._shared = perfk.directory / kernel
         self._places = {}
         self._unbuilt = {}
         (self._shared / "steps").mkdir(parents=True)
-        shutil.copy(perfk.binary, self._shared / "perfk")
+        shutil.copy(binary or perfk.binary, self._shared / "perfk")
         for step in dict.fromkeys(steps):
             try:
                 self._add(step, workload)
@@ -99,7 +103,7 @@ class Guest:
     def _boot(self):
         seconds = _STEP_SECONDS * (1 + len(self._places))
         command = shlex.join(["tests/guest/steps", str(self._shared), str(_STEP_SECONDS)])
-        options = ["-k", self._kernel, "-t", seconds, "-s", self._shared]
+        options = ["-k", self._kernel, "-t", seconds, "-s", self._shared, *self._options]
         runner = self._perfk.spawn("tests/guest/run", *options, command, cwd=REPOSITORY)
         runner.close_input()
         return runner.wait(None, seconds + _FETCH_SECONDS)
