@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #include "base/fd.h"
+#include "tests/workloads/old_kernel.h"
 #include "userspace/process/credentials.h"
 #include "userspace/process/file_view.h"
 #include "userspace/process/identity.h"
@@ -330,6 +331,7 @@ static void enter_container(void)
 	put("/secret", "secret", 0711);
 	g_assert_no_errno(symlink("../../../etc/passwd", "/out"));
 	g_assert_no_errno(symlink("/sub/library", "/in"));
+	g_assert_no_errno(symlink("/etc", "/sub/etc"));
 	map(open("/sub/library", O_RDONLY));
 	map(open("/secret", O_RDONLY));
 	g_assert_no_errno(setgroups(0, NULL));
@@ -359,6 +361,36 @@ static void test_container(void)
 	file_view_unref(view);
 }
 
+static void open_in_container_on_old_kernel(void)
+{
+	const char *outside[] = { "/out", "/sub/etc/passwd", "/../../../etc/passwd", "/secret" };
+	const pid_t pid = start(enter_container);
+	struct file_view *view = file_view_of(pid);
+
+	stop(pid);
+	g_assert_true(pose_as_linux_4_18());
+	expect_text(file_view_open(view, "/sub/library"), "inside");
+	for (size_t i = 0; i < G_N_ELEMENTS(outside); i++)
+		g_assert_cmpint(file_view_open(view, outside[i]), ==, -1);
+	file_view_unref(view);
+}
+
+static void test_container_without_openat2(void)
+{
+	int status;
+
+	if (lacks_root())
+		return;
+
+	const pid_t pid = fork();
+	if (pid == 0) {
+		open_in_container_on_old_kernel();
+		_exit(0);
+	}
+	g_assert_cmpint(waitpid(pid, &status, 0), ==, pid);
+	g_assert_cmpint(status, ==, 0);
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -372,6 +404,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/identity/ranks", test_ranks);
 	g_test_add_func("/identity/what-is-kept", test_what_is_kept);
 	g_test_add_func("/file-view/container", test_container);
+	g_test_add_func("/file-view/container-without-openat2", test_container_without_openat2);
 	g_test_add_func("/file-view/only-plain-files", test_only_plain_files);
 	g_test_add_func("/file-view/deleted-and-split", test_deleted_and_split);
 	g_test_add_func("/file-view/replaced", test_replaced);

@@ -56,6 +56,24 @@ static int open_for_reading(int handle)
 	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
+/* Stays in the root by following no link and no "..". The kernel's names of mappings have none. */
+static int resolve_plain_path(int root, const char *path)
+{
+	g_auto(GStrv) names = g_strsplit(path, "/", -1);
+	AUTO_FD int handle = fcntl(root, F_DUPFD_CLOEXEC, 0);
+
+	for (char **name = names; *name && handle >= 0; name++) {
+		AUTO_FD int directory = g_steal_fd(&handle);
+
+		if (g_str_equal(*name, ".."))
+			errno = EXDEV;
+		else
+			handle = openat(directory, **name ? *name : ".",
+					O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	}
+	return g_steal_fd(&handle);
+}
+
 /* Gives an O_PATH descriptor, which opens no device and no FIFO. */
 static int resolve(const struct file_view *view, const char *path)
 {
@@ -71,8 +89,9 @@ static int resolve(const struct file_view *view, const char *path)
 	while (handle < 0 && errno == EAGAIN && --tries);
 
 	/* Before Linux 5.6, or under a seccomp filter of that age. */
-	if (handle < 0 && (errno == ENOSYS || errno == EPERM) && view->root_is_own)
-		return openat(view->root, path, O_PATH | O_CLOEXEC);
+	if (handle < 0 && (errno == ENOSYS || errno == EPERM))
+		return view->root_is_own ? openat(view->root, path, O_PATH | O_CLOEXEC)
+					 : resolve_plain_path(view->root, path);
 	return handle;
 }
 
