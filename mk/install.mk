@@ -6,12 +6,14 @@ INCLUDEDIR ?= $(PREFIX)/include
 PYTHONDIR ?= $(shell $(PYTHON) python/site_directory.py "$(PREFIX)" 2>/dev/null)
 MANDIR ?= $(PREFIX)/share/man
 SLURMDIR ?= $(PREFIX)/libexec/perfk/slurm
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 DOCDIR ?= $(PREFIX)/share/doc/perfk
 BASHDIR ?= $(PREFIX)/share/bash-completion/completions
 ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 
 # They keep their relative paths, so that the links between them still work.
-DOCUMENTS := $(wildcard README.md LICENSE LICENSES/* docs/*.md docs/images/*) $(shell find examples -type f)
+DOCUMENTS := $(wildcard README.md LICENSE LICENSES/* docs/*.md docs/images/* systemd/*.default) \
+	$(shell find examples -type f)
 INSTALLED_PACKAGE = $(DESTDIR)$(PYTHONDIR)/perfk
 
 .PHONY: install install-for-users install-for-admins install-library install-python uninstall
@@ -29,6 +31,8 @@ install-for-admins:
 	install -D -m 755 -t "$(DESTDIR)$(SLURMDIR)" slurm/prolog slurm/epilog
 	install -m 644 -t "$(DESTDIR)$(SLURMDIR)" slurm/common slurm/settings
 	sed -i "s|^PERFK=.*|PERFK='$(BINDIR)/perfk'|" "$(DESTDIR)$(SLURMDIR)/settings"
+	sed 's|=/usr/bin/perfk |="$(BINDIR)/perfk" |' systemd/perfk.service | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/perfk.service"
 
 install-library: $(BUILD)/$(SONAME)
 	install -D -m 755 $< "$(DESTDIR)$(LIBDIR)/$(SONAME)"
@@ -48,7 +52,7 @@ uninstall:
 	$(RM) "$(DESTDIR)$(LIBDIR)/pkgconfig/perfk.pc" "$(DESTDIR)$(INCLUDEDIR)/perfk.h"
 	[ -z "$(PYTHONDIR)" ] || [ ! -f "$(INSTALLED_PACKAGE)/_native.py" ] || $(RM) -r "$(INSTALLED_PACKAGE)"
 	$(RM) "$(DESTDIR)$(BINDIR)/perfk" "$(DESTDIR)$(MANDIR)/man1/perfk.1"
-	$(RM) "$(DESTDIR)$(BASHDIR)/perfk" "$(DESTDIR)$(ZSHDIR)/_perfk"
+	$(RM) "$(DESTDIR)$(BASHDIR)/perfk" "$(DESTDIR)$(ZSHDIR)/_perfk" "$(DESTDIR)$(UNITDIR)/perfk.service"
 	$(RM) $(foreach file,$(notdir $(wildcard slurm/*)),"$(DESTDIR)$(SLURMDIR)/$(file)")
 	[ ! -d "$(DESTDIR)$(SLURMDIR)" ] || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(SLURMDIR)"
 	for file in $(DOCUMENTS); do $(RM) "$(DESTDIR)$(DOCDIR)/$$file" || exit; done

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -33,6 +34,9 @@ def test_uninstall_removes_what_install_added_and_no_more(perfk_binary, tmp_path
     assert result.returncode == 0, result.stderr
     documents = {"share/doc/perfk/LICENSE", "share/doc/perfk/docs/development.md"}
     assert files_below(prefix) >= {"bin/perfk", "share/man/man1/perfk.1", *documents}
+    assert "share/bash-completion/completions/perfk" in files_below(prefix)
+    unit = (prefix / "lib/systemd/system/perfk.service").read_text()
+    assert 'ExecStart="/opt/tools/bin/perfk" record' in unit
     assert "record" in run(prefix / "bin/perfk", "--help").stdout
 
     result = run(*make, "uninstall")
@@ -47,6 +51,43 @@ def test_make_names_missing_packages_before_compiling(tmp_path):
     assert {"clang", "libbpf-dev", "liblmdb-dev"} <= set(result.stderr.split())
     assert "libc6-dev" not in result.stderr
     assert files_below(tmp_path) == set()
+
+
+@pytest.mark.parametrize(
+    ("manager", "advice"),
+    [
+        ("apt-get", "  apt-get install .*libbpf-dev .*liblmdb-dev"),
+        ("dnf", "  dnf install .*libbpf-devel .*lmdb-devel"),
+        ("zypper", "equivalents of Debian's:\n .*libbpf-dev .*liblmdb-dev"),
+    ],
+)
+def test_the_advice_suits_the_package_manager(tmp_path, manager, advice):
+    for name in ("bash", "awk", "dirname"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    (tmp_path / manager).touch(0o755)
+    result = run("scripts/packages", "check", "build", PATH=tmp_path, PKG_CONFIG="false")
+    assert result.returncode == 1
+    assert re.search(advice, result.stderr)
+    assert "libbpf must be 1.0 or later" in result.stderr
+
+
+def test_a_second_make_looks_for_bpftool_again():
+    variables = run("make", "--eval=variables: ; @env", "variables").stdout
+    assert "PKG_CONFIG=" in variables
+    assert ("BPFTOOL=" in variables) == ("BPFTOOL" in os.environ)
+
+
+def test_the_package_lists_agree():
+    def rows(name):
+        return [line.split() for line in (REPOSITORY / name).read_text().splitlines() if line]
+
+    build = {row[1] for row in rows("scripts/packages.txt") if row[0] == "build"}
+    libraries = {name for name in build if name.endswith("-dev")}
+    assert libraries <= {row[0] for row in rows("scripts/packages-fedora.txt")}
+    depends = {row[0].rstrip(",") for row in rows("debian/control")}
+    assert build - depends == {"make", "gcc", "libc6-dev"}  # Debian takes these for granted.
+    [version] = [row[2] for row in rows("Makefile") if row[0] == "VERSION"]
+    assert rows("debian/changelog")[0][1] == f"({version})"
 
 
 @needs("man")
