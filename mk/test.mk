@@ -15,6 +15,7 @@ test: test-programs
 	@$(PYTEST) --numprocesses $(TEST_WORKERS) --dist loadgroup $(PYTEST_FLAGS)
 
 stress: test-programs
+	@scripts/packages install stress
 	@$(PYTEST) -m stress $(PYTEST_FLAGS)
 
 test-programs:
