@@ -22,6 +22,7 @@ finder find_delay_findings;    /* waits, with the code that caused them */
 finder find_pattern_findings;  /* other waste that patterns found */
 finder find_transfer_findings; /* MPI calls that are slow without any wait */
 finder find_balance_findings;  /* from samples alone */
+finder find_waiting_findings;  /* from time off the CPU */
 finder find_region_findings;   /* from the names of an imported profile's regions */
 finder find_locality_findings; /* from simulated caches */
 

@@ -16,7 +16,8 @@ static const struct {
 } finders[] = {
 	{ find_delay_findings, true },	  { find_pattern_findings, true },
 	{ find_transfer_findings, true }, { find_balance_findings },
-	{ find_region_findings },	  { find_locality_findings },
+	{ find_waiting_findings },	  { find_region_findings },
+	{ find_locality_findings },
 };
 
 double length_of_run(const struct selection *selection)

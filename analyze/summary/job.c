@@ -1,7 +1,13 @@
+#include "analyze/activity.h"
 #include "analyze/format.h"
 #include "analyze/import/import.h"
 #include "analyze/summary/sections.h"
 #include "analyze/views/pairs.h"
+#include "store/job_facts.h"
+
+#define FEW_CPUS 0.5 /* busy, for each rank */
+/* A launcher alone sleeps through much of a shorter run. */
+#define SHORTEST_IDLE_RUN 2.0
 
 static char *describe_locations(const struct selection *selection)
 {
@@ -86,6 +92,19 @@ static char *describe_outcomes(const struct catalog *catalog)
 	return g_string_free(text, FALSE);
 }
 
+bool is_idle_without_reason(const struct selection *selection)
+{
+	g_autofree char *filters = selection_describe(selection);
+	const double duration = selected_duration(selection);
+	const double cpu = sum_named(selection, "cpu");
+
+	return !*filters && !selection->model->is_profile && duration >= SHORTEST_IDLE_RUN &&
+	       catalog_find_metric(selection->catalog, "wait") == NO_ID &&
+	       g_strcmp0(model_fact(selection->model, "command"), ATTACHED_TO_NODE) != 0 &&
+	       cpu > 0 &&
+	       cpu < FEW_CPUS * duration * (double)MAX(count_locations(selection, "rank"), 1);
+}
+
 /* The elapsed time, and each kind of time that the threads spent. */
 static void put_times(struct result *pairs, const struct selection *selection)
 {
@@ -112,8 +131,15 @@ static void put_times(struct result *pairs, const struct selection *selection)
 			g_autofree char *count =
 				format_amount(selection_sum(selection, samples), UNIT_COUNT);
 
-			detail = g_strdup_printf("%.2f CPUs busy, %s samples", sum / duration,
-						 count);
+			detail = is_idle_without_reason(selection)
+					 ? g_strdup_printf("%s samples; only %.2f CPUs busy: -e "
+							   "cpu,wait tells why",
+							   count, sum / duration)
+					 : g_strdup_printf("%.2f CPUs busy, %s samples",
+							   sum / duration, count);
+		} else if (selection->thread_count > 1 &&
+			   g_str_equal(metric_name(catalog, id), "wait")) {
+			detail = g_strdup("summed over all threads, idle ones too");
 		}
 		put_amount_pair(pairs, metric_name(catalog, id), sum, UNIT_SECONDS, detail);
 	}

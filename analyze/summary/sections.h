@@ -22,5 +22,8 @@ view_function summarize_omp;
 /* Whether the first metric counts sticky flags, whose call paths are not where they were raised. */
 bool ranks_by_flags(const struct selection *selection);
 
+/* Whether the job left most of a CPU for each rank unused, and `wait` is not there to tell why. */
+bool is_idle_without_reason(const struct selection *selection);
+
 /* All of those. */
 view_function summarize_experiments;

@@ -41,6 +41,15 @@ static void add_data(struct report *report, const struct selection *selection,
 	}
 }
 
+static const char *meaning_of_none(const struct selection *selection)
+{
+	if (selection->model->is_profile || model_is_mean(selection->model))
+		return ", but a profile cannot show wait states: those need a trace";
+	if (is_idle_without_reason(selection))
+		return ", but the job was mostly off the CPU: record with -e cpu,wait to see why";
+	return ": no known kind of waste takes a notable part of this run";
+}
+
 bool view_findings(const struct selection *selection, struct report *report, GError **error)
 {
 	g_autoptr(GArray) findings = rank_findings(selection, report);
@@ -48,11 +57,7 @@ bool view_findings(const struct selection *selection, struct report *report, GEr
 	add_findings_text(report, selection, findings, findings->len, true);
 	add_data(report, selection, findings);
 	if (!findings->len)
-		report_note(report, selection->model->is_profile || model_is_mean(selection->model)
-					    ? "no findings, but a profile cannot show wait states: "
-					      "those need a trace"
-					    : "no findings: no known kind of waste takes a notable "
-					      "part of this run");
+		report_note(report, "no findings%s", meaning_of_none(selection));
 	return true;
 }
 

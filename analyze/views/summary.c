@@ -15,7 +15,7 @@ static const struct section sections[] = {
 	{ "hotpath", summarize_hot_path, true, false, CROWDED_VANISHES },
 	{ "mpi", summarize_mpi, true, true, CROWDED_SHRINKS },
 	{ "omp", summarize_omp, true, true },
-	{ "waits", summarize_waits, true, true },
+	{ "waits", summarize_waits, true, true, CROWDED_SHRINKS },
 	{ "counters", summarize_counters, true, true },
 	{ "files", summarize_files, true, true },
 	{ "data", summarize_data, true, true },

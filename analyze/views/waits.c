@@ -1,8 +1,10 @@
 /* Time off the CPU, by call site and cause. */
 #include "analyze/activity.h"
 #include "analyze/calling_site.h"
+#include "analyze/mpi/streams.h"
 #include "analyze/summary/sections.h"
 #include "analyze/views/columns.h"
+#include "analyze/views/pairs.h"
 #include "analyze/views/views.h"
 
 #define SUMMARY_ROWS 6
@@ -10,6 +12,8 @@
 #define NOTABLE_SHARE 0.05
 /* A thread that ran less than this share of the busiest one's time is idle. */
 #define IDLE_SHARE 0.1
+/* The same beside ranks, for a thread without one: a launcher's start is costly. */
+#define LAUNCHER_SHARE 0.5
 
 /* A site's values are the causes, and then these. */
 enum {
@@ -161,8 +165,8 @@ static void put_site(struct result *result, const struct catalog *catalog,
 		    object_name(catalog, catalog_function(catalog, site->function)->object));
 }
 
-static void add_sites(struct report *report, const struct selection *selection, const char *subject,
-		      uint32_t rows)
+static struct result *add_sites(struct report *report, const struct selection *selection,
+				const char *subject, uint32_t rows)
 {
 	g_autoptr(GPtrArray) sites = rank_sites(selection);
 	struct result *result = add_metric_table(report, selection, subject, rows);
@@ -174,6 +178,7 @@ static void add_sites(struct report *report, const struct selection *selection, 
 		if (site->values[WAIT] > 0 && site->values[RANKING] > 0)
 			put_site(result, selection->catalog, site);
 	}
+	return result;
 }
 
 static struct selection ranked_by(const struct selection *selection, const metric_id *metric)
@@ -198,12 +203,13 @@ bool view_waits(const struct selection *selection, struct report *report, GError
 	return true;
 }
 
-/* Of thread_id. Helpers that sleep for ever would hide the waits that hold the job up. */
+/* Of thread_id. Launchers, and helpers that sleep for ever, would hide the waits that matter. */
 static GArray *busy_threads(const struct selection *selection)
 {
 	g_autofree double *running = g_new(double, selection->thread_count + 1);
 	GArray *busy = g_array_new(FALSE, FALSE, sizeof(thread_id));
 	struct selection one = *selection;
+	const bool has_ranks = count_locations(selection, "rank") > 0;
 	double most = 0;
 
 	one.thread_count = 1;
@@ -212,9 +218,14 @@ static GArray *busy_threads(const struct selection *selection)
 		running[i] = sum_named(&one, "running");
 		most = MAX(most, running[i]);
 	}
-	for (uint32_t i = 0; i < selection->thread_count; i++)
-		if (running[i] >= most * IDLE_SHARE)
+	for (uint32_t i = 0; i < selection->thread_count; i++) {
+		const struct process *process =
+			process_of_thread(selection->catalog, selection->threads[i]);
+		const bool may_launch = has_ranks && process->rank == NO_RANK;
+
+		if (running[i] >= most * (may_launch ? LAUNCHER_SHARE : IDLE_SHARE))
 			g_array_append_val(busy, selection->threads[i]);
+	}
 	return busy;
 }
 
@@ -229,12 +240,13 @@ bool summarize_waits(const struct selection *selection, struct report *report, G
 	const uint32_t idle = selection->thread_count - busy->len;
 	struct selection ranked = ranked_by(selection, &wait);
 	g_autofree char *subject =
-		idle ? g_strdup_printf("Call sites, without %u thread%s that ran little,", idle,
-				       idle == 1 ? "" : "s")
+		idle ? g_strdup_printf(
+			       "Call sites, without %u thread%s that did little of the work,", idle,
+			       idle == 1 ? "" : "s")
 		     : g_strdup("Call sites");
 
 	ranked.threads = (const thread_id *)busy->data;
 	ranked.thread_count = busy->len;
-	add_sites(report, &ranked, subject, SUMMARY_ROWS);
+	add_sites(report, &ranked, subject, SUMMARY_ROWS)->yields_rows = true;
 	return true;
 }

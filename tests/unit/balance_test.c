@@ -219,6 +219,59 @@ static void test_noise(void)
 		    "0-1233,1235-4095; 1234; 1234 pack; 1234 MPI_Wait; 1234 force;", NULL);
 }
 
+/* Gives a thread so much of one of `wait`'s metrics, in a function that `main` calls. */
+static void spend(struct mpi_recording *job, thread_id thread, const char *metric,
+		  const char *function, int64_t length)
+{
+	struct catalog *catalog = job->catalog;
+	const string_id name = catalog_intern_string(catalog, metric);
+	const metric_id id = catalog_intern_metric(
+		catalog, &(struct metric){ name, .unit = UNIT_SECONDS, .parent = NO_ID });
+	struct stream stream = { name, .kind = STREAM_SUMS, .count_metric = NO_ID,
+				 .field_count = 1 };
+	const char *file = g_str_has_prefix(function, "MPI_") ? "/lib/libmpi.so.40" : "/bin/app";
+	const node_id caller = plant_frame(catalog, ROOT_NODE, "/bin/app", "main", 5);
+
+	stream.fields[0] = (struct field){ name, .kind = FIELD_NANOSECONDS, .metric = id };
+	writer_append(job->writer,
+		      &(struct event){ catalog_add_stream(catalog, &stream), thread,
+				       plant_frame(catalog, caller, file, function, 88), S,
+				       &length });
+}
+
+static void test_waiting(void)
+{
+	struct mpi_recording job =
+		begin((struct mpi_job){ 2, .length = 20 * S, .samples_only = true });
+
+	spend(&job, 0, "running", "solve", 3 * S);
+	spend(&job, 0, "wait_io", "save", 8 * S);
+	spend(&job, 0, "wait_runnable", "solve", 9 * S);
+	spend(&job, 1, "running", "solve", S);
+	spend(&job, 1, "wait_io", "load", 4 * S);
+	spend(&job, 1, "wait_io", "MPI_Recv", 10 * S);
+	spend(&job, 1, "wait_runnable", "MPI_Recv", 5 * S);
+	spend(&job, add_thread(&job, 0, 20 * S), "wait_sleep", "watchdog", 20 * S);
+	mpi_recording_end(&job);
+	expect_rows(path, "findings", ALL, "kind,gain,finding",
+		    "wait_runnable 8 for 40.0% of the run, the working threads are ready to run "
+		    "but have no CPU; "
+		    "wait_io 7 for 35.0% of the run, the working threads wait for I/O: 85.7% of "
+		    "that in save (app.c:88);",
+		    NULL);
+}
+
+static void test_idleness_without_waits(void)
+{
+	struct mpi_recording job =
+		begin((struct mpi_job){ 2, .length = 10 * S, .samples_only = true });
+
+	run(&job, 0, "solve", 0, 4 * S);
+	run(&job, 1, "solve", 0, 4 * S);
+	mpi_recording_end(&job);
+	expect_rows(path, "findings", ALL, "kind", "", "record with -e cpu,wait");
+}
+
 static void test_outcomes(void)
 {
 	struct mpi_recording job = begin((struct mpi_job){ 3, .ranks_per_host = 1, .length = S });
@@ -276,6 +329,8 @@ int main(int argc, char **argv)
 	g_test_add_func("/balance/time-without-calls", test_time_without_calls);
 	g_test_add_func("/balance/noise", test_noise);
 	g_test_add_func("/balance/damage", test_damage);
+	g_test_add_func("/balance/waiting", test_waiting);
+	g_test_add_func("/balance/idleness-without-waits", test_idleness_without_waits);
 	g_test_add_func("/balance/outcomes", test_outcomes);
 
 	const int status = g_test_run();
