@@ -52,7 +52,7 @@ char *format_amount(double value, enum unit unit)
 		return format_seconds(value);
 	if (unit != UNIT_BYTES && value != 0 && fabs(value) < 0.005)
 		return g_strdup(g_ascii_formatd((char[NUMBER_ROOM]){}, NUMBER_ROOM, "%.2e", value));
-	if (unit == UNIT_RATIO)
+	if (unit == UNIT_RATIO && fabs(value) < 1000)
 		return fixed_point(value, 3, "");
 	if (unit == UNIT_BYTES && fabs(value) < 0x1p63) {
 		g_autofree char *size =

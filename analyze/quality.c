@@ -1,6 +1,7 @@
 #include "analyze/quality.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analyze/format.h"
 #include "analyze/missing_ranks.h"
@@ -39,6 +40,35 @@ static void add_state(GArray *caveats, enum recording_state state)
 			   NAN, UNIT_COUNT);
 }
 
+/* Whether another experiment has the same kind of loss. */
+static bool has_namesake(const GArray *sums, const struct loss *sum)
+{
+	for (size_t k = 0; k < sums->len; k++) {
+		const struct loss *other = &g_array_index(sums, struct loss, k);
+
+		if (other != sum && other->name == sum->name)
+			return true;
+	}
+	return false;
+}
+
+/* A loss's text follows a number, and is in the plural unless it begins with "of" or "or". */
+static GString *describe_loss(const struct catalog *catalog, const struct loss *loss)
+{
+	const char *words = catalog_string(catalog, loss->text);
+	g_autofree char *amount = format_amount(loss->amount, loss->unit);
+	GString *text = g_string_new(NULL);
+
+	if (loss->unit != UNIT_COUNT || loss->amount != 1 || g_str_has_prefix(words, "of ") ||
+	    g_str_has_prefix(words, "or "))
+		g_string_printf(text, "%s %s", amount, words);
+	else if (g_str_has_prefix(words, "times"))
+		g_string_printf(text, "once%s", words + strlen("times"));
+	else
+		g_string_printf(text, "in one case, %s", words);
+	return text;
+}
+
 static void add_losses(GArray *caveats, const struct catalog *catalog)
 {
 	g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(struct loss));
@@ -60,10 +90,12 @@ static void add_losses(GArray *caveats, const struct catalog *catalog)
 	}
 	for (size_t k = 0; k < sums->len; k++) {
 		const struct loss *sum = &g_array_index(sums, struct loss, k);
-		g_autofree char *amount = format_amount(sum->amount, sum->unit);
+		GString *text = describe_loss(catalog, sum);
 
-		add_caveat(caveats, catalog_string(catalog, sum->name),
-			   g_strdup_printf("%s %s", amount, catalog_string(catalog, sum->text)),
+		if (has_namesake(sums, sum) && sum->experiment != EMPTY_STRING)
+			g_string_append_printf(text, " (%s)",
+					       catalog_string(catalog, sum->experiment));
+		add_caveat(caveats, catalog_string(catalog, sum->name), g_string_free(text, FALSE),
 			   sum->amount, sum->unit);
 	}
 }

@@ -358,9 +358,9 @@ static void add_notes(struct report *report, const struct selection *selection,
 			    selection->model->path);
 	if (history->underflows)
 		report_note(report,
-			    "%" PRIu64 " times, work left a rank that was not seen to get it: "
+			    "%" PRIu64 " time%s, work left a rank that was not seen to get it: "
 			    "its load was higher than shown",
-			    history->underflows);
+			    history->underflows, history->underflows == 1 ? "" : "s");
 	if (history->uneven_steps)
 		report_note(report,
 			    "the ranks made different numbers of balancing steps, which were "

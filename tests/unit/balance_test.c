@@ -283,6 +283,33 @@ static void test_outcomes(void)
 		    "-; status 1 on node2; status 0 on 2 hosts; nothing was lost or cut;", NULL);
 }
 
+static void test_wording_of_losses(void)
+{
+	static const struct {
+		const char *experiment, *name, *text;
+		double amount;
+	} losses[] = {
+		{ "", "a", "readings failed", 1 },	 { "", "b", "readings failed", 2 },
+		{ "", "c", "times a thread waited", 1 }, { "io", "d", "of the calls went", 1 },
+		{ "mpi", "d", "of the calls went", 3 },
+	};
+	struct mpi_recording job = begin((struct mpi_job){ 1, .length = S });
+
+	for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
+		catalog_set_loss(
+			job.catalog,
+			&(struct loss){ .experiment = catalog_intern_string(job.catalog,
+									    losses[i].experiment),
+					.name = catalog_intern_string(job.catalog, losses[i].name),
+					.text = catalog_intern_string(job.catalog, losses[i].text),
+					.amount = losses[i].amount });
+	mpi_recording_end(&job);
+	expect_rows(path, "summary", ALL, "description",
+		    "-; -; in one case, readings failed; 2 readings failed; once a thread waited; "
+		    "1 of the calls went (io); 3 of the calls went (mpi);",
+		    NULL);
+}
+
 /* Whichever block is damaged, the summary has all but the section that needs it. */
 static void test_damage(void)
 {
@@ -331,6 +358,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/balance/damage", test_damage);
 	g_test_add_func("/balance/waiting", test_waiting);
 	g_test_add_func("/balance/idleness-without-waits", test_idleness_without_waits);
+	g_test_add_func("/balance/wording-of-losses", test_wording_of_losses);
 	g_test_add_func("/balance/outcomes", test_outcomes);
 
 	const int status = g_test_run();

@@ -236,7 +236,7 @@ static void test_work(void)
 	work(EVENT_FINISHED, 0, 5, NAN, 1);
 	mpi_recording_end(&job);
 	expect("load", (struct query){ 0 }, "rank,load", "0 0; 0 5; 0 4; 0 0; 1 0; 1 2; 1 3; 1 1;",
-	       "1 times, work left");
+	       "1 time, work left");
 }
 
 static void test_chart(void)

@@ -293,6 +293,15 @@ static void test_fractions_of_bytes(void)
 	g_assert_cmpstr(nothing, ==, "0 bytes");
 }
 
+static void test_large_ratios(void)
+{
+	g_autofree char *small = format_amount(2.5, UNIT_RATIO);
+	g_autofree char *large = format_amount(35361.641, UNIT_RATIO);
+
+	g_assert_cmpstr(small, ==, "2.500");
+	g_assert_cmpstr(large, ==, "35,362");
+}
+
 static void test_refusals(void)
 {
 	static const struct {
@@ -343,6 +352,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/views/folded", test_folded);
 	g_test_add_func("/views/unmeasured", test_unmeasured);
 	g_test_add_func("/views/fractions-of-bytes", test_fractions_of_bytes);
+	g_test_add_func("/views/large-ratios", test_large_ratios);
 	g_test_add_func("/views/refusals", test_refusals);
 
 	g_autofree char *directory = g_dir_make_tmp("perfk-views-XXXXXX", NULL);

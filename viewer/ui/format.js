@@ -19,7 +19,7 @@ export function formatAmount(value, unit) {
     return `${value.toFixed(scale ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][scale]}`;
   }
   if (Math.abs(value) >= 1e18 || (value && Math.abs(value) < 0.005)) return value.toExponential(2);
-  if (unit === "ratio") return value.toFixed(3);
+  if (unit === "ratio" && Math.abs(value) < 1000) return value.toFixed(3);
   if (Math.abs(value) < 100 && !Number.isInteger(value)) return threeDigits(value);
   return Math.round(value).toLocaleString("en-US");
 }

@@ -230,8 +230,8 @@ static void traps_tick(void *state)
 			  "with fpe=trap,cap=N, or name fewer kinds");
 	recorder_set_loss(traps->recorder, "trapping_cut_short", UNIT_COUNT,
 			  g_atomic_int_get(&traps->cut_short),
-			  "guardian ended before the recording did, and later exceptions were not "
-			  "counted");
+			  "times the guardian ended before the recording did, and later exceptions "
+			  "were not counted");
 	recorder_set_loss(traps->recorder, "untraced_processes", UNIT_COUNT, traps->refused,
 			  "processes could not be traced, so their exceptions are missing");
 }

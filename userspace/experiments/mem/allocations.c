@@ -293,18 +293,18 @@ static void publish_gaps(struct allocations *self)
 	report_gap(self, "late_allocator_probes",
 		   self->late_count + gates_missed(self->probes.gates),
 		   "of the processes ran before their allocator's probes were on",
-		   "it may lack a process's first allocations");
+		   "the file may lack a process's first allocations");
 	report_gap(self, "unended_allocations",
 		   recorder_counter(recorder, COUNTER_ALLOCATOR_UNENDED),
 		   "of the allocator's calls were not seen to return, and are not counted", NULL);
 	report_gap(self, "unprobed_allocators", self->unprobed_count, unprobed_text,
-		   "it lacks the processes whose allocator could not be probed");
+		   "the file lacks the processes whose allocator could not be probed");
 	report_gap(
 		self, "lost_allocations", recorder_counter(recorder, COUNTER_ALLOCATOR_LOST),
 		"of the allocations and frees were lost in the kernel; a lower --budget may help",
-		"it lacks the calls that were lost, and the blocks that lived then");
+		"the file lacks the calls that were lost, and the blocks that lived then");
 	report_gap(self, "shed_allocators", self->shed_count, shed_text,
-		   "it lacks the small blocks that came or lived while the probes were shed");
+		   "the file lacks the small blocks that came or lived while the probes were shed");
 }
 
 static void allocations_tick(void *state)

@@ -259,7 +259,7 @@ static void tracing_finish(void *state)
 	unwrap_command_lines(recorder_catalog(tracing->recorder));
 	relay_valgrinds_complaints(tracing->recorder);
 	recorder_set_loss(tracing->recorder, "untraced_command", UNIT_COUNT, !tracing->space_count,
-			  "command was not traced: Valgrind did not start it");
+			  "times the command was not traced: Valgrind did not start it");
 }
 
 const struct mem_part tracing_part = {

@@ -206,9 +206,10 @@ static void publish_gaps(struct omp *omp)
 		shed_groups |= (uint32_t)probes_is_shed(omp->probes, group) << group;
 	for (int i = 0; i < OMP_FIELDS; i++)
 		if (lost || needed_groups[i] & shed_groups)
-			mark_incomplete(omp, omp->metrics[i],
-					lost ? "it lacks the calls that were lost"
-					     : "it lacks what came after its probes were shed");
+			mark_incomplete(
+				omp, omp->metrics[i],
+				lost ? "the file lacks the calls that were lost"
+				     : "the file lacks what came after its probes were shed");
 }
 
 static void omp_tick(void *state)
