@@ -83,3 +83,25 @@ def test_comparison_agrees_with_diff(browser, module_perfk, pair):
     rows = page.click("#panel-comparison button", "By call path").rows("#panel-comparison")
     assert column(rows, "change")["main"] == 3802
     assert not page.all("img")
+
+
+def test_a_metric_keeps_its_aggr_in_lines_spread_and_folding(browser, perfk, workload):
+    two = '"$0" 0.2 & "$0" 0.1; wait'
+    ranks = 'for rank in 0 1; do PMI_RANK=$rank PMI_SIZE=2 sh -c "$1" "$0"; done'
+    recording = perfk.record("sh", "-c", ranks, workload("split.c"), two)
+    definition = perfk.directory / "slowest.metrics"
+    definition.write_text("[slowest]\nkind = inclusive\nformula = cpu\naggr = max(arg1, arg2)\n")
+    perfk.run("view", recording, "--derive", definition, "-o", "slowest.html")
+    by_rank = {}
+    for row in recording.rows("functions", "--by", "thread"):
+        if row["function"] == "seventy":
+            by_rank.setdefault(row["rank"], []).append(row["total"])
+    assert [len(threads) for threads in by_rank.values()] == [2, 2]
+    least, most = sorted(map(max, by_rank.values()))
+
+    for folding in ("", "&fold=libc.so.6"):
+        page = Page(browser, perfk.directory / "slowest.html", f"tab=code&metric=slowest{folding}")
+        row = next(row for row in page.rows(TABLE) if row["function"] == "seventy")
+        assert (row["total"], row["min"], row["max"]) == pytest.approx((most, least, most))
+        lines = [line.get("total") or 0 for line in page.rows("#code-source")]
+        assert most / 2 < max(lines) <= most * 1.001

@@ -9,8 +9,9 @@
  * How a metric's values join. Start from `none`.
  * @typedef {{none: number, join: (a: number, b: number) => number}} Combination
  *
- * A measured metric that the shown one is made from.
- * @typedef {{cells: Cells, combination: Combination}} Part
+ * A metric that the shown one is made from. If it has its own way to join locations, `asOne` gives
+ * cells that hold these as one, by default all chosen ones.
+ * @typedef {{cells: Cells, combination: Combination, asOne?: (locations?: number[]) => Cells}} Part
  *
  * Gets each part's self and total value.
  * @typedef {(selves: number[], totals: number[], inclusive: boolean) => number} Formula
@@ -28,6 +29,11 @@ const EXTREMES = {
 /** @param {Metric} metric */
 export function combinationOf(metric) {
   return EXTREMES[metric.type] ?? SUM;
+}
+
+/** Cells that may be joined whatever their location. @param {Part} part */
+export function joinableCells(part) {
+  return part.asOne?.() ?? part.cells;
 }
 
 /** @param {number} count @param {Combination} combination @returns {Values} */
@@ -55,7 +61,7 @@ export class Measure {
     this.formula = formula;
     this.ignoresTime = ignoresTime;
     /** Whether values add up, so that shares and bars mean something. */
-    this.additive = !formula && parts[0].combination === SUM;
+    this.additive = !formula && parts[0].combination === SUM && !parts[0].asOne;
   }
 
   /**
@@ -81,7 +87,7 @@ export class Measure {
   partByPath(part) {
     const known = this.#partsByPath.get(part);
     if (known) return known;
-    const { cells, combination } = part;
+    const [cells, combination] = [joinableCells(part), part.combination];
     const { count, ofNode, parent } = this.recording.paths;
     const { self, total } = emptyValues(count, combination);
     for (let i = 0; i < cells.node.length; i++) {

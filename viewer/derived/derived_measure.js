@@ -1,6 +1,7 @@
 /** The Measure of a metric that has a formula. */
 import { atLocations } from "perfk/core/cells.js";
 import { Measure, emptyValues } from "perfk/core/measure.js";
+import { aggregate } from "perfk/derived/combining.js";
 import { Evaluator } from "perfk/derived/evaluator.js";
 
 /**
@@ -12,12 +13,21 @@ import { Evaluator } from "perfk/derived/evaluator.js";
  * @typedef {{path?: number, region?: number, locations?: number[]}} Place
  */
 
+/** A part's `asOne`. @param {Evaluator} evaluator @param {Source} source @param {number[]} chosen @returns {Part["asOne"]} */
+function aggregating(evaluator, source, chosen) {
+  const { aggregator } = source;
+  if (!aggregator) return undefined;
+  const join = (/** @type {number[]} */ locations) =>
+    aggregate(evaluator, source, aggregator, locations);
+  /** @type {Part["cells"] | undefined} */
+  let all;
+  return (locations) => (locations ? join(locations) : (all ??= join(chosen)));
+}
+
 /** It tells the formula which call path, function or locations a row stands for, where it knows. */
 class DerivedMeasure extends Measure {
   /** @type {(row: number) => Place} */
   #placeOf = () => ({});
-  /** @type {Map<Part, Values>} */
-  #aggregated = new Map();
   #evaluator;
   #locations;
   #evaluate;
@@ -32,7 +42,11 @@ class DerivedMeasure extends Measure {
     // A table needs rows even for a formula that reads no metric.
     const parts = (operands.length ? operands : [...formulas.measured].slice(0, 1))
       .map((operand) => evaluator.source(operand))
-      .map((source) => ({ ...source, cells: atLocations(source.cells, chosen) }));
+      .map((source) => ({
+        ...source,
+        cells: atLocations(source.cells, chosen),
+        asOne: locations.length > 1 ? aggregating(evaluator, source, locations) : undefined,
+      }));
     /** @param {number[]} selves @param {number[]} totals @param {boolean} isTotal @param {Place} [place] */
     const evaluate = (selves, totals, isTotal, place) => {
       // For whole threads, self and total are the same.
@@ -80,14 +94,6 @@ class DerivedMeasure extends Measure {
     } finally {
       this.#placeOf = () => ({});
     }
-  }
-
-  /** @param {Source} part */
-  partByPath(part) {
-    if (!part.aggregator) return super.partByPath(part);
-    const values = this.#aggregated.get(part) ?? this.#evaluator.byPath(part, this.#locations);
-    this.#aggregated.set(part, values);
-    return values;
   }
 
   byPath() {

@@ -1,5 +1,5 @@
 /** A function's cost by source line, and by the calls on each line. */
-import { emptyValues } from "perfk/core/measure.js";
+import { emptyValues, joinableCells } from "perfk/core/measure.js";
 
 const CONTEXT_LINES = 5;
 
@@ -61,7 +61,8 @@ export function lineCosts(view, focus) {
     while (node > 0 && !others.has(node));
     return node > 0;
   };
-  const { self, total } = view.measure.reduce(({ cells, combination }) => {
+  const { self, total } = view.measure.reduce((part) => {
+    const [cells, combination] = [joinableCells(part), part.combination];
     const { join } = combination;
     const byNode = emptyValues(parent.length, combination);
     const sums = emptyValues(costs.length, combination);

@@ -1,4 +1,5 @@
 /** How a row's value is spread over ranks, or over threads where there are not several ranks. */
+import { growingCells } from "perfk/core/cells.js";
 import { emptyValues } from "perfk/core/measure.js";
 import { outermostOf } from "perfk/tabs/code/rows.js";
 import { element, svg } from "perfk/ui/dom.js";
@@ -14,14 +15,14 @@ const CHART_HEIGHT = 14;
  * @typedef {{bars: number[], min: number, mean: number, max: number, worst: number}} Summary
  */
 
-/** The cells in the order of their paths, so that those below a path lie together. @param {Part} part @param {import("perfk/core/paths.js").Paths} paths */
-function indexByPath({ cells }, { count, ofNode }) {
+/** The cells in the order of their paths, so that those below a path lie together. @param {Part["cells"]} cells @param {import("perfk/core/paths.js").Paths} paths */
+function indexByPath(cells, { count, ofNode }) {
   const starts = new Int32Array(count + 2);
   for (let i = 0; i < cells.node.length; i++) starts[ofNode[cells.node[i]] + 2]++;
   for (let path = 2; path < starts.length; path++) starts[path] += starts[path - 1];
   const order = new Int32Array(cells.node.length);
   for (let i = 0; i < order.length; i++) order[starts[ofNode[cells.node[i]] + 1]++] = i;
-  return { starts, order };
+  return { cells, starts, order };
 }
 
 /** A bar stands for the largest of its values. @param {Float64Array} values @returns {Summary} */
@@ -69,6 +70,7 @@ export class Spread {
       .filter((rank) => rank >= 0)
       .sort((a, b) => a - b);
     this.measure = measure;
+    this.threads = threads;
     this.unit = ranks.length > 1 ? "rank" : "thread";
     /** Ranks, or indices of locations. */
     this.members = ranks.length > 1 ? ranks : threads;
@@ -89,11 +91,29 @@ export class Spread {
     return both;
   }
 
+  /** Cells that may be joined within each member. @param {Part} part */
+  #cellsOf({ cells, asOne }) {
+    if (!asOne || this.unit === "thread") return cells;
+    const ranks = this.members.map(() => /** @type {number[]} */ ([]));
+    for (const thread of this.threads) ranks[this.places[thread]]?.push(thread);
+    const joined = growingCells();
+    for (const threads of ranks) {
+      const { node, value } = asOne(threads);
+      for (let i = 0; i < node.length; i++) {
+        joined.node.push(node[i]);
+        joined.location.push(threads[0]);
+        joined.value.push(value[i]);
+      }
+    }
+    return joined;
+  }
+
   /** @param {Part} part @param {Row} row */
   #gather(part, row) {
     const { paths } = this.measure.recording;
-    const { cells, combination } = part;
-    const index = this.#indexes.get(part) ?? indexByPath(part, paths);
+    const { combination } = part;
+    const index = this.#indexes.get(part) ?? indexByPath(this.#cellsOf(part), paths);
+    const { cells } = index;
     const { self, total } = emptyValues(this.members.length, combination);
     /** @type {(sums: Float64Array, first: number, end: number) => void} */
     const add = (sums, first, end) => {
