@@ -29,6 +29,7 @@ UNTIMED = tuple(
         *("unit", "install", "packaging", "python", "doctor", "counter_names", "viewer"),
         *("cubex", "tau", "samples", "derived", "export", "flow", "sequence", "wildcards"),
         *("check", "io.py", "mpi.py", "record_command", "architecture", "completion"),
+        "corruption",
     )
 )
 
