@@ -97,7 +97,7 @@ void report_label(struct report *report, size_t first, struct label label)
 void result_column(struct result *result, struct column column)
 {
 	g_assert(result->rows->len == 0);
-	column.key = keep(result->strings, column.key);
+	column.key = keep(result->strings, column.key) ?: "";
 	g_array_append_val(result->columns, column);
 }
 
@@ -189,12 +189,14 @@ void result_trim(struct result *result, size_t limit)
 	g_autofree uint32_t *kept_above = g_new0(uint32_t, count + 1);
 	struct value *values = &g_array_index(result->values, struct value, 0);
 	size_t kept = 0;
+	uint32_t deepest = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		struct row row = *result_row_at(result, i);
-		const uint32_t depth = row.depth;
+		/* A table may hold some rows of a tree, without their ancestors. */
+		const uint32_t depth = MIN(row.depth, deepest);
 
-		g_assert(depth <= i);
+		deepest = depth + 1;
 		kept_above[depth + 1] = kept_above[depth] + chosen[i];
 		if (!chosen[i])
 			continue;

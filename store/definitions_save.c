@@ -81,7 +81,7 @@ static bool save_entry(struct saver *saver, enum table table, uint32_t id, GErro
 	if (!schema_entry_is_valid(saver->catalog, table, id))
 		return fail(error,
 			    "cannot store entry %u of the %s: it refers to something undefined, "
-			    "which is a bug in perfk",
+			    "or to a time over 70 years away",
 			    id, schema_of(table)->name);
 	put_record(saver, table, id);
 	if (saver->chunk->len >= CHUNK_TARGET_BYTES)

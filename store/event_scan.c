@@ -8,6 +8,7 @@
 #include "store/columns.h"
 #include "store/event_batch.h"
 #include "store/id_index.h"
+#include "store/time_limits.h"
 
 struct open_chunk {
 	const struct chunk_key *key;
@@ -206,6 +207,9 @@ static bool fits_field(const struct catalog *catalog, enum field_kind kind, int6
 		return is_id(catalog, TABLE_STRINGS, value);
 	case FIELD_NODE:
 		return is_id(catalog, TABLE_NODES, value);
+	case FIELD_DURATION:
+	case FIELD_NANOSECONDS:
+		return is_within(value, LONGEST_DURATION);
 	case FIELD_THREAD:
 		return value == -1 || is_id(catalog, TABLE_THREADS, value);
 	default:
@@ -219,7 +223,7 @@ static bool take_event(struct event_scan *scan, const struct stream *stream)
 	struct heap_item top = *heap_of(scan);
 	struct column *columns = top.chunk->columns;
 	const int64_t node = column_next(&columns[EVENT_NODE]);
-	bool sound = is_id(scan->catalog, TABLE_NODES, node) &&
+	bool sound = is_id(scan->catalog, TABLE_NODES, node) && is_within(top.time, LATEST_TIME) &&
 		     !columns[EVENT_TIME].residuals.failed && !columns[EVENT_NODE].residuals.failed;
 
 	scan->event.stream = top.chunk->key->subject;

@@ -1,6 +1,7 @@
 #include "store/schema.h"
 
 #include "store/catalog_tables.h"
+#include "store/time_limits.h"
 
 #include <string.h>
 
@@ -47,19 +48,19 @@ static const struct schema schemas[TABLE_COUNT] = {
 		PARENT(node), ID(node, frame, FRAMES),
 	} },
 	[TABLE_HOSTS] = { "hosts", {
-		TEXT(host, name), NUMBER(host, epoch, 64_BITS), NUMBER(host, start, 64_BITS),
-		NUMBER(host, end, 64_BITS),
+		TEXT(host, name), NUMBER(host, epoch, 64_BITS), NUMBER(host, start, TIME),
+		NUMBER(host, end, TIME),
 	} },
 	[TABLE_PROCESSES] = { "processes", {
 		ID(process, host, HOSTS), NUMBER(process, pid, INT32), PARENT(process),
 		NUMBER(process, rank, INT32), NUMBER(process, job_size, INT32),
 		NUMBER(process, uid, UINT32), TEXT(process, name), TEXT(process, command_line),
 		TEXT(process, cgroup), TEXT(process, job), TEXT(process, variables),
-		NUMBER(process, start, 64_BITS), NUMBER(process, end, 64_BITS),
+		NUMBER(process, start, TIME), NUMBER(process, end, TIME),
 	} },
 	[TABLE_THREADS] = { "threads", {
 		ID(thread, process, PROCESSES), NUMBER(thread, tid, INT32), TEXT(thread, name),
-		NUMBER(thread, start, 64_BITS), NUMBER(thread, end, 64_BITS),
+		NUMBER(thread, start, TIME), NUMBER(thread, end, TIME),
 	} },
 	[TABLE_METRICS] = { "metrics", {
 		TEXT(metric, name), TEXT(metric, description), TEXT(metric, caveat),
@@ -105,7 +106,7 @@ uint64_t member_get(const struct member *member, const void *entry)
 
 	if (member->type == MEMBER_BOOL)
 		return *(const bool *)at;
-	if (member->type == MEMBER_64_BITS) {
+	if (member->type == MEMBER_64_BITS || member->type == MEMBER_TIME) {
 		memcpy(&wide, at, sizeof(wide));
 		return wide;
 	}
@@ -122,7 +123,7 @@ void member_set(const struct member *member, void *entry, uint64_t value)
 
 	if (member->type == MEMBER_BOOL)
 		*(bool *)at = value != 0;
-	else if (member->type == MEMBER_64_BITS)
+	else if (member->type == MEMBER_64_BITS || member->type == MEMBER_TIME)
 		memcpy(at, &value, sizeof(value));
 	else
 		memcpy(at, &narrow, sizeof(narrow));
@@ -151,6 +152,8 @@ static bool member_is_valid(const struct catalog *catalog, const struct member *
 	const uint64_t value = member_get(member, entry);
 
 	switch (member->type) {
+	case MEMBER_TIME:
+		return is_within((int64_t)value, LATEST_TIME);
 	case MEMBER_ENUM:
 		return value <= member->bound;
 	case MEMBER_ID:

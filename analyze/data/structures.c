@@ -249,7 +249,7 @@ static bool *find_namesakes(const struct structure_index *index)
 
 static bool is_named_by_place(const struct catalog *catalog, const struct structure *structure)
 {
-	return structure->key.variable == EMPTY_STRING &&
+	return structure->origin && structure->key.variable == EMPTY_STRING &&
 	       is_kind(catalog, &structure->key, KIND_HEAP);
 }
 

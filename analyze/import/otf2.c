@@ -1,10 +1,10 @@
 /* Finds an OTF2 trace's anchor file, and hands its records to the parts that convert them. */
 #include "analyze/import/otf2_trace.h"
 #include "base/clock.h"
+#include "store/time_limits.h"
 
 #define MAGIC "OTF2"
 #define MAGIC_OFFSET 2
-#define LATEST_TIME (INT64_C(1) << 61)
 #define COMMIT_BYTES (4 << 20)
 
 /* The paths of a directory's anchor files. */
@@ -104,8 +104,8 @@ static bool advance_clock(struct trace *trace, uint64_t tick, GError **error)
 		(((__int128)tick - trace->first_tick) * NS_PER_SECOND + trace->resolution / 2) /
 		trace->resolution;
 
-	if (time > LATEST_TIME)
-		return fail(error, "it is damaged: an event lies over 70 years after its start");
+	if (time > LONGEST_DURATION)
+		return fail(error, "it is damaged: an event lies over two years after its start");
 	trace->losses[LOSS_BACKWARDS] += time < 0;
 	trace->now = time > trace->now ? (int64_t)time : trace->now;
 	return true;

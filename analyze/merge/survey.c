@@ -5,6 +5,7 @@
 #include "analyze/merge/translation.h"
 #include "store/job_facts.h"
 #include "store/mpi.h"
+#include "store/time_limits.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
@@ -42,11 +43,6 @@ static struct machine *machine_of(struct plan *plan, const char *name, const cha
 		g_hash_table_insert(plan->known_machines, g_steal_pointer(&key), machine);
 	}
 	return machine;
-}
-
-static bool is_within(int64_t time, int64_t limit)
-{
-	return time >= -limit && time <= limit;
 }
 
 static bool add_part(struct plan *plan, struct input *input, const struct catalog *catalog,

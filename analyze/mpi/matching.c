@@ -204,7 +204,7 @@ static void take_step(struct matcher *matcher, const struct event *event)
 		operation = start_operation(matcher, step, event, &call);
 		if (has_request)
 			return;
-	} else if (has_request) {
+	} else if (has_request && step >= 0 && step <= STEP_FREED) {
 		operation = find_request(matcher, matcher->callers[event->thread].process,
 					 event->fields[MESSAGE_REQUEST]);
 	} else if (step == STEP_RECEIVED) {

@@ -53,7 +53,8 @@ bool mpi_streams_init(struct mpi_streams *streams, struct reader *reader, GError
 			continue;
 		g_hash_table_add(streams->ranks, GINT_TO_POINTER(process->rank));
 		streams->world_size =
-			MAX(streams->world_size, MAX(process->job_size, process->rank + 1));
+			MAX(streams->world_size,
+			    MAX(process->job_size, MIN(process->rank, INT32_MAX - 1) + 1));
 	}
 	streams->has_all_ranks = g_hash_table_size(streams->ranks) == (guint)streams->world_size;
 	if (!find_stream(catalog, MPI_CALLS_STREAM, CALL_FIELDS,

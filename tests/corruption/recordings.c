@@ -7,11 +7,13 @@
 #include "store/definitions.h"
 #include "store/event_batch.h"
 #include "store/reader_source.h"
+#include "store/time_limits.h"
 
 #include <fcntl.h>
 #include <math.h>
 
 #define PROFILE_COLUMNS 3
+#define MAX_JOB_SIZE 2048
 
 /* A seed chooses one, since the first damage that a reader notices hides all the rest. */
 enum damage {
@@ -56,6 +58,14 @@ static uint64_t other_number(const struct mutation *mutation, uint64_t number)
 				 : mild[below(mutation, G_N_ELEMENTS(mild))];
 }
 
+/* The worst that a reader accepts is at its limit. */
+static int64_t other_time(const struct mutation *mutation, int64_t time, int64_t limit)
+{
+	const int64_t other = (int64_t)other_number(mutation, (uint64_t)time);
+
+	return CLAMP(other, -limit, limit);
+}
+
 static int64_t other_real(const struct mutation *mutation)
 {
 	const double reals[] = {
@@ -74,6 +84,8 @@ static uint64_t other_member(const struct mutation *mutation, const struct membe
 			     const void *entry, uint32_t id)
 {
 	switch (member->type) {
+	case MEMBER_TIME:
+		return other_time(mutation, (int64_t)member_get(member, entry), LATEST_TIME);
 	case MEMBER_ENUM:
 		return below(mutation, member->bound + 1);
 	case MEMBER_ID:
@@ -95,6 +107,12 @@ static void mutate_members(const struct mutation *mutation, const struct member 
 			member_set(members, entry, other_member(mutation, members, entry, id));
 }
 
+/* A job of a million ranks is no damage, and OTF2 rightly needs two files for each. */
+static int32_t few_or_absurd(int32_t ranks)
+{
+	return ranks > MAX_JOB_SIZE && ranks < 1 << 23 ? MAX_JOB_SIZE : ranks;
+}
+
 static void mutate_table(const struct mutation *mutation, enum table table)
 {
 	const struct schema *schema = schema_of(table);
@@ -103,6 +121,7 @@ static void mutate_table(const struct mutation *mutation, enum table table)
 	     id++) {
 		void *entry = catalog_entry(mutation->catalog, table, id);
 		struct stream *stream = entry;
+		struct process *process = entry;
 		uint32_t count;
 		char *items = (char *)schema_items(table, entry, &count);
 
@@ -112,6 +131,10 @@ static void mutate_table(const struct mutation *mutation, enum table table)
 				       items + i * schema->item_size, id);
 		if (table == TABLE_STREAMS && hits(mutation))
 			stream->field_count = below(mutation, stream->field_count);
+		if (table == TABLE_PROCESSES) {
+			process->rank = few_or_absurd(process->rank);
+			process->job_size = few_or_absurd(process->job_size);
+		}
 	}
 }
 
@@ -157,6 +180,9 @@ static int64_t other_field(const struct mutation *mutation, enum field_kind kind
 		return (int64_t)below(mutation,
 				      catalog_count(mutation->catalog, TABLE_THREADS) + 1) -
 		       1;
+	case FIELD_DURATION:
+	case FIELD_NANOSECONDS:
+		return other_time(mutation, value, LONGEST_DURATION);
 	case FIELD_REAL:
 		return other_real(mutation);
 	default:
@@ -189,7 +215,7 @@ static void mutate_event(const struct mutation *mutation, const struct stream *s
 			fields[i] = other_field(mutation, kind, fields[i]);
 	}
 	if (mutation->damage == DAMAGE_TIMES && hits(mutation))
-		event->time = other_field(mutation, FIELD_INTEGER, event->time);
+		event->time = other_time(mutation, event->time, LATEST_TIME);
 	if (mutation->damage == DAMAGE_ORDER && hits(mutation))
 		event->thread = any_id(mutation, TABLE_THREADS);
 	if (mutation->damage == DAMAGE_ORDER && hits(mutation))

@@ -292,23 +292,86 @@ TEXTS = {
 }
 
 
-@cases(TEXTS, {"perf-map": 20, "caches": 40, "record": 40}, 1000)
-def test_damaged_texts(driver, recorded, name, seeds):
-    sample, recording, command = TEXTS[name]
-    sample = sample.encode() if isinstance(sample, str) else sample.read_bytes()
+def sample_of(name):
+    sample = TEXTS[name][0]
+    return sample.encode() if isinstance(sample, str) else sample.read_bytes()
+
+
+@pytest.fixture
+def read(driver, recorded, name):
+    """Runs the command of the test's `name` on a text."""
+    _, recording, command = TEXTS[name]
+    is_file = b"\n" in sample_of(name)
     if recording:
         shutil.copy(recorded(recording), driver.directory / CASE)
 
-    def read(text):
+    def run(text):
         (driver.directory / "input.txt").write_bytes(text)
-        meanings = {INPUT: ["input.txt" if b"\n" in sample else text], WORDS: text.split()}
+        meanings = {INPUT: ["input.txt" if is_file else text], WORDS: text.split()}
         return driver.run(*(each for word in command for each in meanings.get(word, [word])))
 
+    return run
+
+
+@cases(TEXTS, {"perf-map": 20, "caches": 40, "record": 40}, 1000)
+def test_damaged_texts(driver, read, name, seeds):
+    sample = sample_of(name)
     intact = read(sample)
     assert intact.stdout or not intact.status, intact
     for seed in seeds:
         driver.case = seed
         read(damage_text(sample, random.Random(seed)))
+    assert_sound(driver)
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("name", ["events", "patterns", "metrics", "barrier", "workers"])
+def test_files_as_editors_save_them(read, name):
+    text = sample_of(name).decode()
+    clean = read(text.encode())
+    for saved in (
+        text.replace("\n", "\r\n").encode("utf-8-sig"),
+        text.replace("\n", "\r\n").encode("utf-16"),
+        text.replace("\n", " \t\n\n").rstrip().encode(),
+    ):
+        assert read(saved).stdout == clean.stdout != b""
+
+
+EVENT = 'event e is load at function "f" '
+MACHINE = 'event e when type == "read" machine m '
+PATTERN = "pattern p refines late_sender "
+# The input, its beginning, a piece that is repeated with rising numbers, and the refusal.
+EXCESSES = [
+    ("events", "", 'event e{0} is phase at function "f" span\n', "at most 256 events"),
+    ("events", EVENT, "f{0} = 1\n", "at most 24 fields"),
+    ("events", EVENT + "value = ", "(", "limit of 100 levels"),
+    ("events", EVENT + "value = ", "pointer[", "limit of"),
+    ("events", EVENT + "value = a", "->b", "limit of"),
+    ("patterns", "", "pattern p{0} refines late_sender\n", "limit of 1000"),
+    ("patterns", PATTERN, "let v{0} = 1\n", "at most 100 lets"),
+    ("patterns", PATTERN + "when ", "not ", "limit of 100 levels"),
+    ("patterns", PATTERN + "cost ", "abs(", "limit of 100 levels"),
+    ("variable", "", "event e{0} when rank == 0\n", "at most 256 parts"),
+    ("variable", "", 'use "input.txt"\n', "deeper than 8 files"),
+    ("variable", MACHINE, "state s{0} on e\n", "at most 256 states"),
+    ("variable", MACHINE, "var v{0} = 0\n", "at most 32 variables"),
+    ("variable", MACHINE, "on e when id == {0}\n", "at most 1024 transitions"),
+    ("variable", MACHINE + "per id", ", id", "at most 8 keys"),
+    ("metrics", "", "m{0} = cpu\n", "at most 10000 metrics"),
+    ("metrics", "m = ", "(", "limit of 100 levels"),
+    ("metrics", "m = ", "x", "limit of 4096 bytes"),
+    ("caches", "8k:64:8", "+8k:64:8", "1 to 4 levels"),
+]
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize(("name", "beginning", "piece", "refusal"), EXCESSES)
+def test_input_past_a_limit_is_refused(driver, read, name, beginning, piece, refusal):
+    count = 1_000_000 // len(piece.format(99999))
+    text = (beginning + "".join(map(piece.format, range(count)))).encode()
+    assert refusal in read(text).stderr[-400:]
+    if b"\n" in sample_of(name):
+        assert "limit of 1 MiB" in read(text * 3).stderr
     assert_sound(driver)
 
 

@@ -191,6 +191,22 @@ static void test_functions(void)
 	expect("source", (struct query){ .function = "walk" }, 0, "self,total,line", "10 30 7");
 }
 
+/* As in a table of differences between flow graphs. */
+static void test_rows_without_ancestors(void)
+{
+	g_autoptr(Report) report = report_create();
+	struct result *result = report_add(report, NULL);
+
+	result_column(result, (struct column){ "name", COLUMN_TEXT });
+	*result_row(result) = (struct row){ .weight = 2, .depth = 3 };
+	*result_row(result) = (struct row){ .weight = 1, .depth = 9 };
+	*result_row(result) = (struct row){ .weight = 3, .depth = 1 };
+	result_trim(result, 2);
+	g_assert_cmpuint(result->left_out, ==, 1);
+	g_assert_cmpfloat(result_row_at(result, 0)->weight, ==, 2);
+	g_assert_cmpfloat(result_row_at(result, 1)->weight, ==, 3);
+}
+
 static void test_call_paths(void)
 {
 	const char *keys = "depth,total,function";
@@ -345,6 +361,7 @@ int main(int argc, char **argv)
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/views/functions", test_functions);
 	g_test_add_func("/views/call-paths", test_call_paths);
+	g_test_add_func("/views/rows-without-ancestors", test_rows_without_ancestors);
 	g_test_add_func("/views/groups", test_groups);
 	g_test_add_func("/views/ratios", test_ratios);
 	g_test_add_func("/views/counters", test_counters);

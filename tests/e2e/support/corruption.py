@@ -13,7 +13,8 @@ from dataclasses import dataclass
 
 # A finding of the sanitizers, or a complaint of GLib, must not look like a refusal.
 _ENVIRONMENT = {
-    "ASAN_OPTIONS": "abort_on_error=1:handle_abort=1:max_allocation_size_mb=1024:detect_leaks=0",
+    "ASAN_OPTIONS": "abort_on_error=1:handle_abort=1:max_allocation_size_mb=1024:detect_leaks=0"
+    ":intercept_strstr=0",  # Its check makes splitting a text take quadratic time.
     "UBSAN_OPTIONS": "abort_on_error=1:print_stacktrace=1",
     "G_DEBUG": "fatal-warnings",
     "G_SLICE": "always-malloc",
