@@ -119,6 +119,14 @@ struct link_instruction link_decode(uint32_t word, uint32_t previous)
 	return decode_data(word);
 }
 
+/* glibc's lazy resolvers leave the two words that the PLT has pushed out of their frame. */
+void machine_amend_rule(struct unwind_rule *rule)
+{
+	if (location_equal(rule->caller[REGISTER_PC],
+			   location_at(LOCATION_SAVED, BASE_CFA, WORD_SIZE)))
+		rule->caller[REGISTER_SP] = location_at(LOCATION_VALUE, BASE_CFA, 2L * WORD_SIZE);
+}
+
 bool machine_ends_stack(struct frame_state *frame, const struct unwind_rule *rule)
 {
 	return false;
@@ -131,11 +139,18 @@ bool machine_ends_stack(struct frame_state *frame, const struct unwind_rule *rul
 bool machine_find_cfa(struct frame_state *frame, const struct unwind_rule *rule)
 {
 	const struct location *record = &rule->caller[REGISTER_FP];
+	uint64_t *value = frame->registers.value;
 
-	if (!frame->is_guessed || rule->cfa.base != REGISTER_SP)
-		return frame_evaluate(frame, &rule->cfa, &frame->cfa);
-	frame->cfa = frame->registers.value[REGISTER_FP] - (uint64_t)record->offset;
-	return record->type == LOCATION_SAVED && record->base == BASE_CFA;
+	if (frame->is_guessed && rule->cfa.base == REGISTER_SP) {
+		const int64_t above_sp =
+			(int64_t)record->offset + (record->base == BASE_CFA ? rule->cfa.offset : 0);
+		const uint64_t sp = value[REGISTER_FP] - (uint64_t)above_sp;
+
+		if (record->type != LOCATION_SAVED || sp < value[REGISTER_SP])
+			return false;
+		value[REGISTER_SP] = sp;
+	}
+	return frame_evaluate(frame, &rule->cfa, &frame->cfa);
 }
 
 bool machine_guess_caller(struct frame_state *frame, struct registers *caller)

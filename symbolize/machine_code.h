@@ -12,6 +12,8 @@ extern const struct landmark_signature machine_landmarks[];
 /* The rule for code without call frame information; `address` is as for unwind_table_rule(). */
 void machine_infer_rule(struct code_reader *code, const struct cfi_span *span, uint64_t address,
 			bool in_call, struct unwind_rule *rule);
+/* Corrects what call frame information is known to get wrong. */
+void machine_amend_rule(struct unwind_rule *rule);
 /* True if the function at an address starts by moving the stack pointer. */
 bool machine_opens_frame(struct code_reader *code, uint64_t address);
 /* The end of the code at a program's entry point, or `entry` if that is an ordinary function. */

@@ -73,6 +73,10 @@ struct link_instruction link_decode(uint32_t word, uint32_t previous)
 	return link_flow(LINK_OTHER, 0);
 }
 
+void machine_amend_rule(struct unwind_rule *rule)
+{
+}
+
 /*
  * The chain ends with a null pointer, in a new thread's first frame. A program's _start makes such
  * a frame too, but jumps on with a return address of 0.

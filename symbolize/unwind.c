@@ -5,6 +5,7 @@
 struct walk {
 	struct frame_state frame;
 	struct unwind_code code;
+	bool callee_was_frameless;
 };
 
 static bool is_known(const struct registers *registers, unsigned number)
@@ -88,7 +89,9 @@ static bool follow_rule(struct frame_state *frame, const struct unwind_rule *rul
 
 /*
  * A call's frame lies below its caller's. An interrupted frame may be an exception: it can have
- * popped its return address (vfork) or be changing stacks (longjmp). So may a signal's.
+ * popped its return address (vfork) or be changing stacks (longjmp). So may a signal's. And
+ * where a call pushes nothing, a function can make one without a frame, though not two in a row:
+ * on ppc64le, the C library so calls the vDSO.
  */
 static bool makes_progress(const struct walk *walk, const struct unwind_rule *rule,
 			   const struct registers *caller)
@@ -100,8 +103,10 @@ static bool makes_progress(const struct walk *walk, const struct unwind_rule *ru
 	if (caller->value[REGISTER_SP] == own[REGISTER_SP] &&
 	    caller->value[REGISTER_PC] == own[REGISTER_PC])
 		return false;
-	return !walk->frame.after_call || rule->type == RULE_SIGNAL ||
-	       rule->type == RULE_INTERRUPTED;
+	if (!walk->frame.after_call || rule->type == RULE_SIGNAL || rule->type == RULE_INTERRUPTED)
+		return true;
+	return !CALL_BYTES_PUSHED && caller->value[REGISTER_SP] == own[REGISTER_SP] &&
+	       !walk->callee_was_frameless;
 }
 
 static bool step_to_caller(struct walk *walk, const struct unwind_rule *rule)
@@ -113,6 +118,9 @@ static bool step_to_caller(struct walk *walk, const struct unwind_rule *rule)
 	if (!found || !makes_progress(walk, rule, &caller))
 		return false;
 	caller.value[REGISTER_PC] = plain_return_address(caller.value[REGISTER_PC]);
+	walk->callee_was_frameless =
+		walk->frame.after_call &&
+		caller.value[REGISTER_SP] == walk->frame.registers.value[REGISTER_SP];
 	walk->frame.registers = caller;
 	walk->frame.is_guessed = rule->type == RULE_NONE;
 	walk->frame.after_call = rule->type != RULE_SIGNAL && rule->type != RULE_INTERRUPTED;

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "symbolize/machine_code.h"
 #include "symbolize/sections.h"
 
 struct cfi {
@@ -219,5 +220,6 @@ uint64_t cfi_rule(struct cfi *cfi, const struct cfi_span *span, uint64_t address
 		rule->type = is_signal ? RULE_INTERRUPTED : RULE_CALL;
 	else if (rule->cfa.type != LOCATION_UNKNOWN)
 		rule->type = RULE_OUTERMOST;
+	machine_amend_rule(rule);
 	return end > address ? MIN(end, span->end) : span->end;
 }

@@ -43,6 +43,10 @@ void machine_infer_rule(struct code_reader *code, const struct cfi_span *span, u
 		x86_infer_rule(code, span, address + in_call, &budget, rule);
 }
 
+void machine_amend_rule(struct unwind_rule *rule)
+{
+}
+
 bool machine_opens_frame(struct code_reader *code, uint64_t address)
 {
 	return x86_opens_frame(code, address);

@@ -1,6 +1,7 @@
 /* Stacks that are hard to unwind. Each mode burns SECONDS of CPU time on top of one. */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/time.h>
 
@@ -13,7 +14,9 @@
 /* Overwrites the registers that its callers' frames are found by, so they must be restored. */
 FRAME void leaf(void)
 {
+#ifdef __x86_64__
 	__asm__ volatile("xor %%ebx, %%ebx; xor %%r10d, %%r10d" ::: "rbx", "r10");
+#endif
 	BURN(SECONDS);
 }
 
@@ -56,6 +59,19 @@ FRAME void in_handler(char **arguments)
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 10000 }, { 0, 10000 } }, NULL);
 	interrupted();
 	signal(SIGALRM, SIG_IGN);
+}
+
+FRAME void *thread_body(void *unused)
+{
+	leaf();
+	return NULL;
+}
+
+FRAME void in_thread(char **arguments)
+{
+	pthread_t thread;
+	check(!pthread_create(&thread, NULL, thread_body, NULL) && !pthread_join(thread, NULL),
+	      "thread");
 }
 
 #define REPEAT(batch, statement) \
@@ -104,6 +120,7 @@ FRAME void realigned_by_compiler(char **arguments)
 	leaf();
 }
 
+#ifdef __x86_64__
 /* As the dynamic linker's resolver does. */
 void realigned_in_rbx(char **arguments);
 __asm__(".pushsection .text\n"
@@ -128,6 +145,7 @@ __asm__(".pushsection .text\n"
 	".cfi_endproc\n"
 	".size realigned_in_rbx, . - realigned_in_rbx\n"
 	".popsection");
+#endif
 
 FRAME __attribute__((noreturn)) void never_returns(void)
 {
@@ -165,7 +183,10 @@ FRAME int main(int argc, char **argv)
 		{ "in_vdso", in_vdso },
 		{ "in_kernel", in_kernel },
 		{ "realigned_by_compiler", realigned_by_compiler },
+#ifdef __x86_64__
 		{ "realigned_in_rbx", realigned_in_rbx },
+#endif
+		{ "in_thread", in_thread },
 		{ "ends_with_call", ends_with_call },
 		{ "inlining", inlining },
 		{ NULL },

@@ -16,7 +16,7 @@ struct perf_ring *perf_ring_map(int fd, size_t size, size_t least)
 {
 	const size_t page = (size_t)sysconf(_SC_PAGESIZE);
 
-	for (; size >= MAX(least, page); size /= 2) {
+	for (size = MAX(size, page); size >= MAX(least, page); size /= 2) {
 		uint8_t *memory =
 			mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 

@@ -108,6 +108,12 @@ static char *read_cpuinfo(const char *field)
 	return NULL;
 }
 
+/* The fields of x86-64 and of ppc64le. An aarch64 kernel gives numbers only. */
+static char *name_cpu(const char *unused)
+{
+	return read_cpuinfo("model name") ?: read_cpuinfo("cpu\t");
+}
+
 /* Such as "L1d 32K, L1i 32K, L2 1024K". */
 static char *describe_caches(const char *pattern)
 {
@@ -174,7 +180,7 @@ static const struct {
 	{ "kernel_build", read_whole, "/proc/sys/kernel/version" },
 	{ "distribution", g_get_os_info, G_OS_INFO_KEY_PRETTY_NAME },
 	{ "architecture", describe_architecture },
-	{ "cpu_model", read_cpuinfo, "model name" },
+	{ "cpu_model", name_cpu },
 	{ "cpus", count_cpus },
 	{ "sockets", count_distinct, "topology/physical_package_id" },
 	{ "cores", count_distinct, "topology/thread_siblings_list" },
