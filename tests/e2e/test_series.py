@@ -186,23 +186,48 @@ def test_a_file_without_users_says_so(perfk):
     assert "tells the user of none" in imported.stderr
 
 
-@pytest.mark.stress
-@pytest.mark.timeout(3000)
-def test_memory_stays_flat_under_twenty_minutes_of_churn(perfk):
+def run_in_guest(perfk, script, *files):
+    """The script finds perfk and the files in its directory, which is the test's."""
     shutil.copy(perfk.binary, perfk.directory / "perfk")
-    shutil.copy(REPOSITORY / "tests/workloads/churn.sh", perfk.directory)
-    script = """
-        here=$PWD; cp perfk churn.sh /tmp; cd /tmp; mkdir series
-        PATH=/tmp:$PATH CGROUPS=/sys/fs/cgroup churn.sh 1200 -F 19 --no-source \
-            --rotate 2m --keep 3 -o series/x.perfk >"$here/memory" && cp -r series "$here" """
+    for file in files:
+        shutil.copy(REPOSITORY / file, perfk.directory)
     guest = perfk.spawn(REPOSITORY / "tests/guest/run", "-c", 1, "-t", 2400, script)
     guest.close_input()
     if guest.wait(None, 2900).returncode == 77:
         pytest.skip(f"needs a guest: {guest.stderr}")
     assert guest.returncode == 0, guest.stdout
+    return guest.stdout
+
+
+@pytest.mark.stress
+@pytest.mark.timeout(3000)
+@needs("/lib/systemd/systemd")
+def test_the_service_records_a_job_and_comes_back_after_a_kill(perfk, workload):
+    program = workload("job_step.c")
+    script = f"./service perfk perfk.service {program.name}"
+    output = run_in_guest(perfk, script, "tests/guest/service", "systemd/perfk.service", program)
+    assert set(output.split()) == {
+        *("Result=success", "ExecMainStatus=0", "ActiveState=inactive", "mode=700")
+    }
+    whole = perfk.open("series")
+    (job,) = [row for row in whole.rows("usage") if row["job"] == "7"]
+    assert (job["user"], job["mostly"]) == (pwd.getpwuid(1).pw_name, "job_step")
+    assert whole.folded().through("__libc_start_main")
+    assert whole.losses()["series_gap"] > 1
+
+
+@pytest.mark.stress
+@pytest.mark.timeout(3000)
+def test_memory_stays_flat_under_twenty_minutes_of_churn(perfk):
+    script = """
+        here=$PWD; cp perfk churn.sh /tmp; cd /tmp; mkdir series
+        PATH=/tmp:$PATH CGROUPS=/sys/fs/cgroup churn.sh 1200 -F 19 --no-source \
+            --rotate 2m --keep 3 -o series/x.perfk >"$here/memory" && cp -r series "$here" """
+    run_in_guest(perfk, script, "tests/workloads/churn.sh")
 
     lines = (perfk.directory / "memory").read_text().splitlines()
     rows = [[int(word) for word in line.split()] for line in lines]
+    rows = [row for row in rows if row[4:]]  # The first recorder may not have started yet.
     print("\nminute, processes, parent's kB and descriptors, most of any recorder, most kB of all")
     minutes = []
     for minute, group in itertools.groupby(rows, lambda row: min(row[0] // 60, 19)):

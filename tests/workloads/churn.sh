@@ -23,10 +23,8 @@ churn() {
 }
 
 measure() {
-	local name value _ descriptors=("/proc/$1/fd/"*)
-	while read -r name value _; do
-		[[ $name != VmRSS: ]] || echo -n " $value ${#descriptors[@]}"
-	done <"/proc/$1/status"
+	local pages _ descriptors=("/proc/$1/fd/"*)
+	read -r _ pages _ <"/proc/$1/statm" && echo -n " $((pages * 4)) ${#descriptors[@]}"
 }
 
 perfk record -a -q "$@" &
