@@ -1,7 +1,10 @@
 """Older kernels' verifiers accept the programs, and what is unsafe on a shared host works."""
 
+import shlex
+
 import pytest
 
+from support import steady
 from support.guest import in_guest
 from support.machine import AS_UNPRIVILEGED
 from support.truth import DECOY, SPLIT, assert_only_path, paths_to
@@ -113,3 +116,28 @@ def test_a_cgroup(guest):
 def test_the_default_stack_dump_holds_900_small_frames(guest):
     stacks = guest.recording().folded()
     assert_only_path(stacks, "main", "recursion", *["descend"] * 900, "leaf")
+
+
+ROUNDS = 50
+
+
+def steady_under(name, prefix=()):
+    command = shlex.join([*prefix, "perfk", "record", *steady.SETUPS[name].options])
+    script = f"""
+    echo 2 >/proc/sys/kernel/perf_event_paranoid
+    TMPDIR=$PWD {command} -- steady {ROUNDS} </dev/null || test $? = {steady.STATUS}
+    """
+    return pytest.param(name, marks=in_guest(script, steady=[steady.SOURCE]))
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(steady_under(name) for name in ("trace", "flow")),
+        *(steady_under(name, AS_UNPRIVILEGED) for name in ("fpe-trap", "mem-trace")),
+    ],
+)
+def test_what_no_experiments_own_tests_run_there(guest, name):
+    assert "running\nready\ndone\nfinished\n" in guest.output()
+    steady.assert_rounds(guest.recording(), name, ROUNDS)
