@@ -6,6 +6,7 @@
 #include "analyze/format.h"
 #include "analyze/patterns/wording.h"
 #include "analyze/tally.h"
+#include "base/clock.h"
 #include "store/job_facts.h"
 
 /* Of the run. */
@@ -28,25 +29,73 @@ static const struct cause {
 	{ "wait_sleep", "sleep", "wait for the event itself, not for a fixed time", true },
 };
 
-/*
- * Adds the waits to their sites, as a mean over threads. Each thread weighs as much as it ran, so
- * launchers and helpers that wait for ever count for nothing.
- */
-static double tally_waits(const struct selection *selection, const struct cause *cause,
-			  const struct path *paths, struct tally *sites)
+/* A thread's start or end, or the middle of its life. */
+struct moment {
+	int64_t time;
+	double change; /* of the number of busy CPUs */
+	double *weight;
+};
+
+static int earlier_first(const void *left, const void *right)
 {
-	const metric_id metric = catalog_find_metric(selection->catalog, cause->metric);
-	const double all_running = sum_named(selection, "running");
+	const struct moment *a = left, *b = right;
+
+	return (a->time > b->time) - (a->time < b->time);
+}
+
+/*
+ * For each selected thread, its part of the work while it lived. So launchers and helpers that wait
+ * for ever count for nothing, threads side by side share a run, and threads in turn add up.
+ */
+static double *weigh_threads(const struct selection *selection)
+{
+	const double usually_busy = sum_named(selection, "running") / length_of_run(selection);
+	const struct time_range range = selection->model->range;
+	g_autoptr(GArray) moments = g_array_new(FALSE, FALSE, sizeof(struct moment));
+	double *weights = g_new0(double, selection->thread_count);
 	struct selection one = *selection;
-	double mean = 0;
+	double busy = 0;
 
 	one.thread_count = 1;
-	for (uint32_t t = 0; metric != NO_ID && t < selection->thread_count; t++) {
-		one.threads = &selection->threads[t];
+	for (uint32_t t = 0; t < selection->thread_count; t++) {
+		const struct thread *thread = catalog_thread(one.catalog, selection->threads[t]);
+		const int64_t from = MAX(thread->start, range.from),
+			      to = MIN(thread->end, range.to);
+		const int64_t life = model_time_within(one.model, selection->threads[t], from, to);
 
-		const double weight = sum_named(&one, "running") / all_running;
+		if (life <= 0)
+			continue;
+		one.threads = &selection->threads[t];
+		weights[t] = sum_named(&one, "running") * NS_PER_SECOND / (double)life;
+
+		const struct moment own[] = { { from, weights[t] },
+					      { from + (to - from) / 2, 0, &weights[t] },
+					      { to, -weights[t] } };
+
+		g_array_append_vals(moments, own, G_N_ELEMENTS(own));
+	}
+	g_array_sort(moments, earlier_first);
+	for (guint i = 0; i < moments->len; i++) {
+		const struct moment *moment = &g_array_index(moments, struct moment, i);
+
+		busy += moment->change;
+		if (moment->weight)
+			*moment->weight /= MAX(busy, usually_busy);
+	}
+	return weights;
+}
+
+/* Adds the waits to their sites, and gives their weighted mean over the threads. */
+static double tally_waits(const struct selection *selection, const struct cause *cause,
+			  const struct path *paths, const double *weights, struct tally *sites)
+{
+	const metric_id metric = catalog_find_metric(selection->catalog, cause->metric);
+	double mean = 0;
+
+	for (uint32_t t = 0; metric != NO_ID && t < selection->thread_count; t++) {
 		size_t count = 0;
-		const struct cell *cells = selection_cells(selection, metric, *one.threads, &count);
+		const struct cell *cells =
+			selection_cells(selection, metric, selection->threads[t], &count);
 
 		for (size_t i = 0; i < count; i++) {
 			/* Other findings tell why a rank or a team waits. */
@@ -56,25 +105,26 @@ static double tally_waits(const struct selection *selection, const struct cause 
 			const struct site *site = calling_site(selection->catalog, cells[i].node);
 
 			tally_entry(sites, (struct tally_key){ *site })->self[0] +=
-				weight * cells[i].value;
-			mean += weight * cells[i].value;
+				weights[t] * cells[i].value;
+			mean += weights[t] * cells[i].value;
 		}
 	}
 	return mean;
 }
 
 static void weigh_cause(const struct selection *selection, const struct cause *cause,
-			const struct path *paths, GArray *findings)
+			const struct path *paths, const double *weights, GArray *findings)
 {
 	g_autoptr(Tally) sites = tally_create(selection);
-	const double seconds = tally_waits(selection, cause, paths, sites);
+	const double mean = tally_waits(selection, cause, paths, weights, sites);
+	const double seconds = MIN(mean, length_of_run(selection));
 
 	if (seconds <= MUCH_WAITING * length_of_run(selection))
 		return;
 
 	const struct tally_entry *top = tally_sorted(sites)->pdata[0];
 	g_autofree char *share = format_share(seconds, length_of_run(selection));
-	g_autofree char *part = format_share(top->self[0], seconds);
+	g_autofree char *part = format_share(top->self[0], mean);
 	g_autofree char *line = describe_line(selection->catalog, &top->key.site);
 	GString *text = g_string_new(NULL);
 
@@ -111,8 +161,9 @@ bool find_waiting_findings(const struct selection *selection, GArray *findings, 
 	of_running.metric_count = 1;
 
 	g_autofree struct path *paths = classify_paths(selection->catalog);
+	g_autofree double *weights = weigh_threads(selection);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
-		weigh_cause(&of_running, &causes[i], paths, findings);
+		weigh_cause(&of_running, &causes[i], paths, weights, findings);
 	return true;
 }

@@ -86,21 +86,35 @@ static void add_estimate(struct mpi_usage *usage, thread_id thread, struct sampl
 	sums->estimated += seconds;
 }
 
-static void estimate_all(struct mpi_usage *usage, const struct selection *selection)
+/* False if the file lacks the metric. */
+static bool estimate_from(struct mpi_usage *usage, const struct selection *selection,
+			  const struct sampled_call *calls, const char *name, bool only_in_calls)
 {
-	const metric_id cpu = catalog_find_metric(selection->catalog, "cpu");
-	g_autofree struct sampled_call *calls = find_sampled_calls(selection->catalog);
+	const metric_id metric = catalog_find_metric(selection->catalog, name);
 
-	for (uint32_t t = 0; cpu != NO_ID && t < selection->thread_count; t++) {
+	for (uint32_t t = 0; metric != NO_ID && t < selection->thread_count; t++) {
 		size_t count = 0;
 		const struct cell *cells =
-			selection_cells(selection, cpu, selection->threads[t], &count);
+			selection_cells(selection, metric, selection->threads[t], &count);
 
-		for (size_t i = 0; i < count; i++)
-			if (calls[cells[i].node].function && cells[i].value > 0)
-				add_estimate(usage, cells[i].thread, calls[cells[i].node],
-					     cells[i].value);
+		for (const struct cell *cell = cells; cell < cells + count; cell++) {
+			const struct sampled_call call = calls[cell->node];
+
+			if (call.function && cell->value > 0 &&
+			    !(only_in_calls && g_str_equal(call.function, UNNAMED_MPI_FUNCTION)))
+				add_estimate(usage, cell->thread, call, cell->value);
+		}
 	}
+	return metric != NO_ID;
+}
+
+static void estimate_all(struct mpi_usage *usage, const struct selection *selection)
+{
+	g_autofree struct sampled_call *calls = find_sampled_calls(selection->catalog);
+
+	/* The library's own threads wait all their life, outside any call. */
+	usage->has_waits = estimate_from(usage, selection, calls, "cpu", false) &&
+			   estimate_from(usage, selection, calls, "wait", true);
 }
 
 /* False if the file has no such metric. `member` is the offset of what it adds to. */

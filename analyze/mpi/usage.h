@@ -23,6 +23,7 @@ struct mpi_usage {
 	GPtrArray **by_thread; /* of struct mpi_cell; NULL for a thread without any */
 	uint32_t thread_count;
 	bool is_measured, has_calls, has_bytes; /* none, if there are only samples */
+	bool has_waits;				/* beside those samples */
 };
 
 /* Of the selected threads, paths and time. */

@@ -281,9 +281,14 @@ static char *describe_whole(const struct sheet *sheet)
 	const struct mpi_totals *totals = &sheet->totals;
 	g_autofree char *time = format_time(&totals->all);
 	g_autofree char *share = format_time_share(sheet, &totals->all);
-	GString *title = g_string_new(is_counted(sheet) ? "MPI: " : "MPI, from samples: ");
+	GString *title = g_string_new(NULL);
 
-	g_string_append(title, time);
+	if (is_counted(sheet))
+		g_string_printf(title, "MPI: %s", time);
+	else if (sheet->usage->has_waits)
+		g_string_printf(title, "MPI, from samples and waits: %s", time);
+	else
+		g_string_printf(title, "MPI, from samples: %s of CPU", time);
 	if (share && totals->rank_count > 1) {
 		g_autofree char *least = format_amount(totals->all.least, UNIT_SECONDS);
 		g_autofree char *most = format_amount(totals->all.most, UNIT_SECONDS);
@@ -306,11 +311,14 @@ static void note_method(struct report *report, const struct sheet *sheet)
 	else if (!is_counted(sheet) && !sheet->totals.entries->len)
 		report_note(report, "%s holds no MPI calls: record with `-e mpi` to fill this view",
 			    model->path);
+	else if (sheet->usage->has_waits)
+		report_note(report, "~ marks time estimated from samples and waits; `-e mpi` "
+				    "measures it, with calls and bytes");
 	else if (!is_counted(sheet))
 		report_note(report, "~ marks CPU time estimated from samples; `-e mpi`, as root or "
 				    "with --sudo, measures calls, bytes and the time asleep");
 	else if (sheet->totals.all.estimated)
-		report_note(report, "~ marks time that is estimated from samples since the "
+		report_note(report, "~ marks CPU time that is estimated from samples since the "
 				    "function was shed, and + a count that lacks those calls");
 }
 

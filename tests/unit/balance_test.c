@@ -261,6 +261,38 @@ static void test_waiting(void)
 		    NULL);
 }
 
+/* Two compilers at a time, in two turns, under a parent that only waits. */
+static void test_waiting_in_turns(void)
+{
+	struct mpi_recording job =
+		begin((struct mpi_job){ 1, .length = 20 * S, .samples_only = true });
+
+	spend(&job, 0, "wait_io", "reap", 20 * S);
+	for (int i = 0; i < 4; i++) {
+		const int64_t start = (i < 2 ? 0 : 10) * S;
+		const thread_id thread = catalog_add_thread(
+			job.catalog,
+			&(struct thread){ 0, 500 + i, .start = start, .end = start + 10 * S });
+
+		spend(&job, thread, "running", "parse", 6 * S);
+		spend(&job, thread, "wait_runnable", "parse", 4 * S);
+	}
+	mpi_recording_end(&job);
+	expect_rows(path, "findings", ALL, "kind,gain", "wait_runnable 8;", NULL);
+}
+
+static void test_waits_in_mpi(void)
+{
+	struct mpi_recording job =
+		begin((struct mpi_job){ 1, .length = 20 * S, .samples_only = true });
+
+	run(&job, 0, "MPI_Recv", 0, S);
+	spend(&job, 0, "wait", "MPI_Recv", 4 * S);
+	spend(&job, 0, "wait", "save", 2 * S);
+	mpi_recording_end(&job);
+	expect_rows(path, "mpi", ALL, "function,seconds,share", "MPI_Recv 5 0.25;", "and waits");
+}
+
 static void test_idleness_without_waits(void)
 {
 	struct mpi_recording job =
@@ -357,6 +389,8 @@ int main(int argc, char **argv)
 	g_test_add_func("/balance/noise", test_noise);
 	g_test_add_func("/balance/damage", test_damage);
 	g_test_add_func("/balance/waiting", test_waiting);
+	g_test_add_func("/balance/waiting-in-turns", test_waiting_in_turns);
+	g_test_add_func("/balance/waits-in-mpi", test_waits_in_mpi);
 	g_test_add_func("/balance/idleness-without-waits", test_idleness_without_waits);
 	g_test_add_func("/balance/wording-of-losses", test_wording_of_losses);
 	g_test_add_func("/balance/outcomes", test_outcomes);
