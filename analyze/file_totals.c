@@ -161,8 +161,15 @@ GPtrArray *total_files(const struct selection *selection, GError **error)
 		       : NULL;
 }
 
+bool path_is_kernels(const char *path)
+{
+	return g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/");
+}
+
 bool file_is_stored(const struct file_totals *file)
 {
+	if (path_is_kernels(file->path))
+		return false;
 	return g_str_equal(file->kind, "file") || g_str_equal(file->kind, "directory") ||
 	       (g_str_equal(file->kind, "other") && file->path[0] == '/');
 }

@@ -58,5 +58,6 @@ struct file_totals {
 
 /* An array of struct file_totals, in no order. It is empty if io was not recorded. */
 GPtrArray *total_files(const struct selection *selection, GError **error);
-/* Rather than a channel, on which a call mostly waits for someone else. */
+bool path_is_kernels(const char *path);
+/* Rather than the kernel's own, or a channel on which a call mostly waits for someone else. */
 bool file_is_stored(const struct file_totals *file);

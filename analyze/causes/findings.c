@@ -213,7 +213,7 @@ static void tell_of_moving(const struct causes *causes, double gain, const struc
 		.gain = gain,
 		.function = NO_ID,
 		.text = g_strdup_printf("who is late changes from step to step, which costs each "
-					"%s of waiting, as at the %s; the work in %s varies, or "
+					"%s of waiting, as at the %s; the time in %s varies, or "
 					"the machine is noisy",
 					amount, wait, code),
 		.advice = g_strdup(AVERAGE_OUT),

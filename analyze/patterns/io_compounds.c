@@ -1,4 +1,5 @@
 /* A compound for each read and write, with what came before it on the same file. */
+#include "analyze/file_totals.h"
 #include "analyze/patterns/extents.h"
 #include "analyze/patterns/trace_pass.h"
 #include "base/bisect.h"
@@ -216,7 +217,7 @@ static const char *kind_of(const char *kind, const char *path)
 {
 	if (!g_str_equal(kind, "file"))
 		return kind;
-	if (g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/"))
+	if (path_is_kernels(path))
 		return "kernel";
 	return path[0] == '/' ? kind : "other";
 }

@@ -4,6 +4,9 @@
 #include "analyze/views/columns.h"
 #include "analyze/views/data_tables.h"
 #include "analyze/views/views.h"
+#include "store/job_facts.h"
+
+#define NOTABLE_UNKNOWN_SHARE 0.2
 
 enum {
 	STRUCTURE_ROWS = 12,
@@ -214,6 +217,26 @@ static void note_limits(struct report *report, const struct selection *selection
 			    view->order.name);
 }
 
+static void note_older_blocks(struct report *report, const struct selection *selection,
+			      const GPtrArray *rows)
+{
+	const char *command = model_fact(selection->model, "command") ?: "";
+	double unknown = 0;
+
+	for (guint i = 0; i < rows->len; i++) {
+		const struct data_row *row = rows->pdata[i];
+
+		if (g_str_equal(catalog_string(selection->catalog, row->structure->key.kind),
+				KIND_UNKNOWN))
+			unknown += row->weight;
+	}
+	if (unknown > NOTABLE_UNKNOWN_SHARE * whole_weight(rows) &&
+	    (g_str_has_prefix(command, ATTACHED_TO_PIDS) ||
+	     g_str_has_prefix(command, ATTACHED_TO_CGROUP)))
+		report_note(report, "[unknown] holds the blocks from before perfk attached: launch "
+				    "the program under perfk to name them");
+}
+
 static bool show_structures(void *view, const struct selection *selection, struct report *report,
 			    GError **error)
 {
@@ -224,6 +247,7 @@ static bool show_structures(void *view, const struct selection *selection, struc
 		return false;
 	add_structures(report, selection, view, rows);
 	note_limits(report, selection, view);
+	note_older_blocks(report, selection, rows);
 	return selection->query->by || add_details(report, selection, view, rows, error);
 }
 
@@ -275,6 +299,7 @@ static bool show_top(void *view, const struct selection *selection, struct repor
 
 		result->default_rows = rows_worth_showing(rows, SUMMARY_ROWS);
 		result->yields_rows = true;
+		note_older_blocks(report, selection, rows);
 	}
 	return rows != NULL;
 }

@@ -191,9 +191,9 @@ static struct result *add_amount_table(struct report *report, const struct selec
 			whole += amount_of(files->pdata[i], order->sum);
 
 	g_autofree char *sum = format_amount(whole, order->unit);
-	g_autofree char *title =
-		g_strdup_printf("%s by %s: %s", stored ? "Files" : "Pipes, sockets and devices",
-				order->metric, sum);
+	g_autofree char *title = g_strdup_printf(
+		"%s by %s: %s", stored ? "Files" : "Pipes, sockets, devices, /proc and /sys",
+		order->metric, sum);
 	struct result *result = add_titled_table(report, selection, title, default_rows);
 
 	ADD_COLUMNS(result, amount_columns, 0);

@@ -226,6 +226,7 @@ static bool add_constructs(const struct selection *selection, struct report *rep
 	struct result *result = add_titled_table(
 		report, selection, "OpenMP constructs, with the time of all threads", rows);
 
+	result->yields_rows = rows == SUMMARY_ROWS;
 	add_columns(result);
 	for (const GList *item = sorted; item; item = item->next)
 		put_construct(result, selection->catalog, item->data);

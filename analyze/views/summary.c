@@ -14,7 +14,7 @@ static const struct section sections[] = {
 	{ "functions", summarize_functions, true, false, CROWDED_SHRINKS },
 	{ "hotpath", summarize_hot_path, true, false, CROWDED_VANISHES },
 	{ "mpi", summarize_mpi, true, true, CROWDED_SHRINKS },
-	{ "omp", summarize_omp, true, true },
+	{ "omp", summarize_omp, true, true, CROWDED_SHRINKS },
 	{ "waits", summarize_waits, true, true, CROWDED_SHRINKS },
 	{ "counters", summarize_counters, true, true },
 	{ "files", summarize_files, true, true },

@@ -139,7 +139,7 @@ def test_pipes_and_sockets_stand_apart(planted):
     )
     expected = [("pipe", 1234, 1234), ("pipe", 4000, 4000), ("socket", 2345, 0)]
     assert moved == Counter([*expected, ("socket", 0, 2345)])
-    files, channels = planted.text("-v", "files", "-n", 0).split("Pipes, sockets and devices")
+    files, channels = planted.text("-v", "files", "-n", 0).split("Pipes, sockets, devices")
     assert "pipe:[" not in files
     assert "pipe:[" in channels
     assert "/forward" not in channels

@@ -66,8 +66,8 @@ bool shedding_apply(struct shedding *shedding, struct probes *probes,
 			       function,
 			       (double)recorder_time(recorder, header->time) / NS_PER_SECOND);
 
-	g_autofree char *text = g_strdup_printf("of the functions were called too often for the "
-						"budget, so their later calls are not "
+	g_autofree char *text = g_strdup_printf("of the functions had too many calls for the "
+						"budget, so the later ones are not "
 						"counted (%s); --budget off keeps all",
 						shedding->names->str);
 

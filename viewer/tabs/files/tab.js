@@ -140,7 +140,7 @@ async function build(perfk, panel) {
       switcher(
         [
           ["", "Files"],
-          ["1", "Pipes, sockets and devices"],
+          ["1", "Pipes, sockets, devices, /proc and /sys"],
         ],
         options.channels ? "1" : "",
         (channels) => perfk.select({ options: { channels } }),
