@@ -15,9 +15,11 @@ int command_file_keeper(int argc, char **argv)
 	sigset_t all;
 
 	if (fstat(STDIN_FILENO, &channel) || !S_ISSOCK(channel.st_mode) ||
-	    fstat(STDOUT_FILENO, &file))
+	    fstat(STDOUT_FILENO, &file)) {
 		fail_usage(&error, "only `perfk record --owner` runs " KEEPER_COMMAND);
-	if (error || !credentials_become_user(file.st_uid, &error))
+		return report_error(error);
+	}
+	if (!credentials_become_user(file.st_uid, &error))
 		return report_error(error);
 	/* What ends the recording must leave it time to close the file. */
 	sigfillset(&all);

@@ -227,7 +227,8 @@ def test_a_source_edited_after_the_build_is_left_out(perfk, tmp_path):
 
 
 def test_symbolize_names_what_is_wrong_with_its_arguments(perfk):
-    assert "nowhere" in perfk.run("symbolize", "--debug-dir", "nowhere", status=1).stderr
+    recording = perfk.record("true")
+    assert "nowhere" in perfk.run("symbolize", recording, "--debug-dir", "nowhere", status=1).stderr
     assert "absent.perfk" in perfk.run("symbolize", "absent.perfk", status=1).stderr
     assert "second" in perfk.run("symbolize", "one", "two", status=2).stderr
 
