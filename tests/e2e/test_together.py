@@ -16,8 +16,10 @@ PROGRAMS = {
     "faults": [test_counters.SOURCE],
     "exceptions": test_fpe.PLANTED,
 }
+# A thread's first sample also takes the faults of the program's start, about 60.
+PAGES = 400
 JOB = (
-    "causes; faults threads 200 {} >faults.out; "
+    f"causes; faults threads {PAGES} {{}} >faults.out; "
     f"{test_fpe.FLAG_MODES.format('exceptions')}; "
     "mkdir data; cd data; transfers everything"
 )
@@ -32,7 +34,7 @@ def assert_each_experiment(recording, directory, told):
         test_io.assert_transfers(files, expected)
     assert recording.folded("-m", "write_bytes").through("save_state", "save").total() == 3000
     test_counters.assert_threads_exact(recording, told, 3)
-    test_counters.assert_functions(recording, 200, rel=0.25)
+    test_counters.assert_functions(recording, PAGES, rel=0.25)
     test_fpe.assert_flags_of_modes(recording)
 
 
@@ -52,7 +54,7 @@ def test_a_trace_and_its_views(perfk, workload):
 
 @in_guest(
     f"""
-    unshare --pid --fork --mount-proc perfk record -e {EXPERIMENTS} -- sh -c '{JOB.format(1000)}'
+    unshare --pid --fork --mount-proc perfk record -e {EXPERIMENTS} -- sh -c '{JOB.format(500)}'
     rm -r data
     pwd >directory
     """,

@@ -47,25 +47,23 @@ FRAME static void fill_last(void)
 		arrays[2][i] = 1;
 }
 
-FRAME static double sweep(register const double *array, double seconds)
+/* Each address depends on the last value, so the loads take the time even in a large cache. */
+FRAME static size_t sweep(register const double *array, double seconds)
 {
 	const double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
 	register size_t at = 0;
-	register double sum = 0;
 
 	while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end)
-		for (register int i = 0; i < 100000; i++) {
-			sum += array[at];
-			at = (at + LARGE_ODD_STEP) % COUNT;
-		}
-	return sum;
+		for (register int i = 0; i < 100000; i++)
+			at = (at + LARGE_ODD_STEP + 2 * (long)array[at]) % COUNT;
+	return at;
 }
 
 int main(int argc, char **argv)
 {
 	static const double shares[] = { 0.7, 0.2, 0.1 };
 	pthread_t filler;
-	double sum = 0;
+	size_t sum = 0;
 
 	check(argc > 2 && !prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), "start");
 	if (argc > 3)
@@ -80,5 +78,5 @@ int main(int argc, char **argv)
 	fill_last();
 	for (int i = 0; i < 3; i++)
 		sum += sweep(arrays[i], shares[i] * atof(argv[2]));
-	return sum <= 0;
+	return sum >= 3 * COUNT;
 }
