@@ -181,8 +181,8 @@ static void evaluate_thread(struct pass *pass)
 	struct path_values *result = pass->result;
 	double *values = pass->is_inclusive ? result->total : result->self;
 
-	for (guint i = 1; i < result->reached->len; i++) {
-		const uint32_t path = g_array_index(result->reached, uint32_t, i);
+	for (guint i = 1; i < result->reached_count; i++) {
+		const uint32_t path = result->reached[i];
 		const bool is_filled = fetch_operands(pass, path);
 
 		if (!is_filled && !pass->is_always[path])
@@ -304,8 +304,8 @@ static void store_thread(struct pass *pass, thread_id thread)
 	const struct path_values *result = pass->result;
 
 	store_spread(pass, thread);
-	for (guint i = 1; i < result->reached->len; i++) {
-		const uint32_t path = g_array_index(result->reached, uint32_t, i);
+	for (guint i = 1; i < result->reached_count; i++) {
+		const uint32_t path = result->reached[i];
 		const node_id only = pass->only_node[path];
 
 		if (!is_spread(pass, path))

@@ -18,7 +18,8 @@ struct path_values {
 	struct cells_by_thread by_thread;
 	double *self, *total;
 	bool *is_reached;
-	GArray *reached; /* of uint32_t: the paths with cells at or below them, parents first */
+	uint32_t *reached; /* the paths with cells at or below them, parents first */
+	uint32_t reached_count;
 	GArray *threads; /* of thread_id: those loaded, where that is remembered */
 };
 

@@ -16,7 +16,7 @@ struct path_values *path_values_create(struct derived *derived, metric_id metric
 		.self = g_new(double, length),
 		.total = g_new(double, length),
 		.is_reached = g_new0(bool, length),
-		.reached = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+		.reached = g_new(uint32_t, length),
 		.threads = g_array_new(FALSE, FALSE, sizeof(thread_id)),
 	};
 	for (uint32_t i = 0; i < length; i++)
@@ -34,34 +34,34 @@ void path_values_destroy(struct path_values *values)
 	g_free(values->self);
 	g_free(values->total);
 	g_free(values->is_reached);
-	g_array_unref(values->reached);
+	g_free(values->reached);
 	g_array_unref(values->threads);
 	g_free(values);
 }
 
 void path_values_clear(struct path_values *values)
 {
-	for (guint i = 0; i < values->reached->len; i++) {
-		const uint32_t path = g_array_index(values->reached, uint32_t, i);
+	for (guint i = 0; i < values->reached_count; i++) {
+		const uint32_t path = values->reached[i];
 
 		values->self[path] = values->total[path] = no_value(values->type);
 		values->is_reached[path] = false;
 	}
-	g_array_set_size(values->reached, 0);
+	values->reached_count = 0;
 }
 
 void path_values_reach(struct path_values *values, uint32_t path)
 {
-	guint first = values->reached->len;
+	guint first = values->reached_count;
 
 	for (; !values->is_reached[path]; path = call_path_at(values->paths, path)->parent) {
 		values->is_reached[path] = true;
-		g_array_append_val(values->reached, path);
+		values->reached[values->reached_count++] = path;
 	}
 
-	uint32_t *listed = (uint32_t *)values->reached->data;
+	uint32_t *listed = values->reached;
 
-	for (guint end = values->reached->len; first + 1 < end; first++, end--) {
+	for (guint end = values->reached_count; first + 1 < end; first++, end--) {
 		path = listed[first];
 		listed[first] = listed[end - 1];
 		listed[end - 1] = path;
@@ -81,8 +81,8 @@ static void add_cells(struct path_values *values, const struct cell *cells, size
 
 static void sum_upwards(struct path_values *values)
 {
-	for (guint i = values->reached->len; i-- > 1;) {
-		const uint32_t path = g_array_index(values->reached, uint32_t, i);
+	for (guint i = values->reached_count; i-- > 1;) {
+		const uint32_t path = values->reached[i];
 		double *above = &values->total[call_path_at(values->paths, path)->parent];
 
 		*above = combine(values->type, *above, values->total[path]);
@@ -137,7 +137,7 @@ static double read_profile(const struct point *point, metric_id metric)
 			add_cells(values, (const struct cell *)cells->data, cells->len);
 			sum_upwards(values);
 		}
-		cubepl_charge(derived->cubepl, values->reached->len);
+		cubepl_charge(derived->cubepl, values->reached_count);
 	}
 	return (point->is_total || !point->path ? values->total : values->self)[point->path];
 }
@@ -262,11 +262,11 @@ double derived_value(struct shown_metric shown, const struct row_values *row, bo
 bool subtract_callees(struct derived *derived, metric_id metric, struct path_values *values)
 {
 	const bool has_minus = formula_of(derived, metric)->parts[FORMULA_MINUS];
-	const uint32_t *reached = (const uint32_t *)values->reached->data;
+	const uint32_t *reached = values->reached;
 	bool is_reversible = true;
 
 	/* At first, `self` gathers the callees' totals. */
-	for (guint i = values->reached->len; i-- > 1;) {
+	for (guint i = values->reached_count; i-- > 1;) {
 		const uint32_t path = reached[i];
 		const double total = values->total[path], callees = values->self[path];
 		const double rounding = SUM_ROUNDING * fmax(fabs(total), fabs(callees));
@@ -311,8 +311,8 @@ static void aggregate(struct derived *derived, metric_id metric, const thread_id
 
 	for (uint32_t t = 0; t < count; t++) {
 		path_values_load(one, &threads[t], 1);
-		for (guint i = 1; i < one->reached->len; i++) {
-			const uint32_t path = g_array_index(one->reached, uint32_t, i);
+		for (guint i = 1; i < one->reached_count; i++) {
+			const uint32_t path = one->reached[i];
 			const double value = (is_inclusive ? one->total : one->self)[path];
 
 			if (is_no_value(one->type, value))
@@ -325,16 +325,16 @@ static void aggregate(struct derived *derived, metric_id metric, const thread_id
 			seen[path] = t + 1;
 		}
 	}
-	for (guint i = 1; i < all->reached->len; i++) {
-		const uint32_t path = g_array_index(all->reached, uint32_t, i);
+	for (guint i = 1; i < all->reached_count; i++) {
+		const uint32_t path = all->reached[i];
 
 		if (seen[path])
 			pass_empty(derived, metric, &sums[path], seen[path], count);
 	}
 	if (is_inclusive)
 		subtract_callees(derived, metric, all);
-	for (guint i = 1; i < all->reached->len; i++) {
-		const uint32_t path = g_array_index(all->reached, uint32_t, i);
+	for (guint i = 1; i < all->reached_count; i++) {
+		const uint32_t path = all->reached[i];
 		const struct cell cell = { call_path_at(all->paths, path)->node, threads[0],
 					   all->self[path] };
 
