@@ -33,9 +33,10 @@ def lammps(bench: Bench, seconds: int) -> Command:
     return [*MPIRUN, "lmp", "-in", "in.melt", "-log", "none", "-screen", "none"]
 
 
-def hpcc(bench: Bench) -> Command:
+def hpcc(bench: Bench, order: int = 0) -> Command:
+    order = order or (500 if bench.quick else 1500)
     settings = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
-    for name, value in {"Ns": 500 if bench.quick else 1500, "Ps": 1, "Qs": 2}.items():
+    for name, value in {"Ns": order, "Ps": 1, "Qs": 2}.items():
         settings = re.sub(rf"(?m)^\d+(?=\s+{name}$)", str(value), settings)
     (bench.scratch / "hpccinf.txt").write_text(settings)
     return [*MPIRUN, "hpcc"]

@@ -7,6 +7,7 @@ import shutil
 import statistics
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -90,7 +91,7 @@ def lammps(bench: Bench) -> Iterator[Row]:
     (bench.scratch / "in.large").write_text(MELT.format(steps=100 if bench.quick else 250))
     job = [*workloads.MPIRUN, "lmp", "-in", "in.large", "-log", "none"]
     traced, bare = interleaved_medians(
-        3 if bench.quick else 11,
+        3 if bench.quick else 21,
         lambda: printed(bench, perfk(bench, "--trace", "--", *job), r"Loop time of (\S+)"),
         lambda: printed(bench, job, r"Loop time of (\S+)"),
     )
@@ -101,13 +102,19 @@ def lammps(bench: Bench) -> Iterator[Row]:
 def hpcc(bench: Bench) -> Iterator[Row]:
     """Timed inside the recording, so that perfk's own start and end do not count."""
     timer = 'start=$(date +%s%N); "$@"; echo nanoseconds $(($(date +%s%N) - start))'
-    job = ["sh", "-c", timer, "sh", *workloads.hpcc(bench)]
-    watched, bare = interleaved_medians(
-        3 if bench.quick else 5,
-        lambda: printed(bench, perfk(bench, "--", *job), r"nanoseconds (\d+)") / 1e9,
-        lambda: printed(bench, job, r"nanoseconds (\d+)") / 1e9,
-    )
-    yield Row("HPCC, default budget", "s", watched, bare, "alone", Target("ratio", "≤", 1.1))
+
+    def seconds(command: Command) -> float:
+        return printed(bench, command, r"nanoseconds (\d+)") / 1e9
+
+    for order in (500,) if bench.quick else (1500, 4000):
+        job: Command = ["sh", "-c", timer, "sh", *workloads.hpcc(bench, order)]
+        watched, bare = interleaved_medians(
+            3 if bench.quick else 5,
+            partial(seconds, perfk(bench, "--", *job)),
+            partial(seconds, job),
+        )
+        name = f"HPCC of order {order:,}, default budget"
+        yield Row(name, "s", watched, bare, "alone", Target("ratio", "≤", 1.1))
 
 
 def is_recording(pid: int) -> bool:
