@@ -129,12 +129,16 @@ def test_exports_with_dates_read_back_the_same(perfk, emulated, native_recording
     assert stacks[0]
 
 
-# These run x86-64's code, or need perf events or children, which qemu-user lacks.
-NATIVE_UNITS = {"unwind", "unwind_table", "probe_sites", "mem_sampling", "process", "target"}
+# These build or run x86-64's code, or need perf events or children, which qemu-user lacks.
+NATIVE_UNITS = {
+    *("unwind", "unwind_table", "probe_sites", "mem_sampling", "naming", "data_map"),
+    *("process", "target"),
+}
 
 
 @slow
-def test_unit_tests_pass(port):
+def test_unit_tests_pass(port, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # qemu-user takes /tmp itself for the root's.
     names = [source.stem for source in sorted(REPOSITORY.glob("tests/unit/*_test.c"))]
     units = [
         f"build/{port.machine}/tests/unit/{name}"

@@ -7,6 +7,7 @@
 #include "base/embed.h"
 #include "userspace/experiments/choice.h"
 #include "userspace/experiments/mem/janitor.h"
+#include "userspace/experiments/table.h"
 #include "userspace/process/credentials.h"
 #include "valgrind/wire.h"
 
@@ -69,6 +70,8 @@ static char *unpack_tool(GError **error)
 
 char *tracing_directory_create(GError **error)
 {
+	if (!experiment_runs_here(&mem_experiment, error))
+		return NULL;
 	if (!valgrind_tool_size) {
 		fail(error,
 		     "mem=trace needs Valgrind, which was missing when this perfk was built: "
