@@ -8,8 +8,9 @@ CFLAGS ?= -O2 -g
 VERSION := 0.1.0
 SONAME := libperfk.so.0
 
-# CC decides the machine, and which files are left out as another one's.
-MACHINE := $(subst powerpc,ppc,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
+# CC decides the machine, and which files are left out as another one's. It may not be installed yet.
+TRIPLET := $(shell $(CC) -dumpmachine 2>/dev/null || uname -m)
+MACHINE := $(subst powerpc,ppc,$(firstword $(subst -, ,$(TRIPLET))))
 FOREIGN_SOURCES := $(foreach other,$(filter-out $(MACHINE),x86_64 aarch64 ppc64le),%/$(other).c)
 ifeq ($(MACHINE),x86_64)
 X86_64_HEADERS := /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)

@@ -53,6 +53,12 @@ def test_make_names_missing_packages_before_compiling(tmp_path):
     assert files_below(tmp_path) == set()
 
 
+def test_the_targets_that_install_a_compiler_need_none(tmp_path):
+    result = run("make", "--dry-run", f"BUILD={tmp_path}", "CC=no-such-cc", "MAKE=true", "demo")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "scripts/packages install" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("manager", "advice"),
     [
