@@ -10,7 +10,8 @@ ANALYZER_STEPS ?= 20000
 SOURCE_FOLDERS := $(wildcard analyze base bpf cmd examples language lib store symbolize tarball tests \
 	userspace valgrind)
 FORMATTED := $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
-SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts slurm tarball tests) completion/perfk.bash
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' .ci scripts slurm tarball tests) \
+	completion/perfk.bash slurm/common
 
 VIEWER_CHECKED := viewer examples/plugins eslint.config.js
 NODE_BIN := node_modules/.bin
