@@ -13,8 +13,9 @@ RECORDS_OF_A_ROUND = {
     "entries and exits found the ring full": 5,  # of the region, its body and its barrier
     "allocations and frees were lost": 6,  # of the terms, the team and the page
     "own events found the ring full": 2,
-    "a longer period helps": 1,
 }
+# The program's other page faults, as when it first prints.
+OTHER_FAULTS = 20
 DEEP = [SOURCE, "-DDEPTH=1000"]
 
 
@@ -65,6 +66,7 @@ def test_the_bpf_ring(guest):
     # The ring may have filled up in the middle of a round.
     for words, each_round in RECORDS_OF_A_ROUND.items():
         assert abs(lost(words) - each_round * missed) <= each_round, words
+    assert -1 <= lost("a longer period helps") - missed <= OTHER_FAULTS
 
 
 @in_guest(

@@ -135,7 +135,8 @@ def steady_under(name, prefix=()):
     "name",
     [
         *(steady_under(name) for name in ("trace", "flow")),
-        *(steady_under(name, AS_UNPRIVILEGED) for name in ("fpe-trap", "mem-trace")),
+        # Not fpe=trap: QEMU raises no SSE traps.
+        steady_under("mem-trace", AS_UNPRIVILEGED),
     ],
 )
 def test_what_no_experiments_own_tests_run_there(guest, name):
