@@ -28,25 +28,33 @@ PHASES = ("preparing", "starting", "running", "detaching", "closing")
 RUNNING_SECONDS = 0.7  # It takes in the first commit.
 
 
-def own_children():
-    lists = Path("/proc/self/task").glob("*/children")
-    return {int(pid) for children in lists for pid in children.read_text().split()}
+def children_of(parent="self"):
+    found = set()
+    with contextlib.suppress(OSError):
+        for children in Path(f"/proc/{parent}/task").glob("*/children"):
+            found.update(map(int, children.read_text().split()))
+    return found
+
+
+def descendants_of(parent="self"):
+    children = children_of(parent)
+    return children.union(*map(descendants_of, children))
 
 
 @pytest.fixture
 def reap_orphans():
     """Makes this process the parent of orphans. Gives a function that awaits their statuses."""
-    earlier = own_children()
+    earlier = children_of()
 
     def reap():
         statuses = []
 
         def all_are_gone():
-            for pid in own_children() - earlier:
+            for pid in children_of() - earlier:
                 ended, status = os.waitpid(pid, os.WNOHANG)
                 if ended:
                     statuses.append(os.waitstatus_to_exitcode(status))
-            return own_children() <= earlier
+            return children_of() <= earlier
 
         wait_until(all_are_gone, "the end of all that perfk started")
         return statuses
@@ -131,8 +139,9 @@ class Run:
         (self.directory / "stop").touch()
 
     def altered_code(self):
-        members = self.process.members()
-        return [path for pid in members for path in altered_files(pid, self.code_directory)]
+        """MPICH's ranks leave perfk's session, but orphans stay below this process."""
+        tasks = descendants_of()
+        return [path for pid in tasks for path in altered_files(pid, self.code_directory)]
 
 
 def time_phases(run, probes):
