@@ -25,6 +25,13 @@ struct correction correction_of(const struct matched_message *message)
 	};
 }
 
+int64_t corrected_bytes(int64_t bytes, int64_t extra)
+{
+	int64_t sum;
+
+	return __builtin_add_overflow(bytes, extra, &sum) ? bytes : sum;
+}
+
 static void correct_usage(void *context, const struct matched_message *message)
 {
 	const struct corrector *corrector = context;
@@ -50,9 +57,10 @@ static void correct_usage(void *context, const struct matched_message *message)
 	cell->sums.bytes += (double)correction.extra_bytes;
 	/* A call that starts several receives keeps the class of their buffers. */
 	if (correction.extra_bytes && !g_str_equal(function, "MPI_Startall")) {
+		const int64_t bytes = corrected_bytes(call->bytes, correction.extra_bytes);
+
 		mpi_sums_count_size(&cell->sums, call->size_class, -1);
-		mpi_sums_count_size(&cell->sums,
-				    message_size_class(call->bytes + correction.extra_bytes), 1);
+		mpi_sums_count_size(&cell->sums, message_size_class(bytes), 1);
 	}
 }
 

@@ -13,6 +13,8 @@ struct correction {
 };
 
 struct correction correction_of(const struct matched_message *message);
+/* Their sum; `bytes` alone if sizes are so absurd that it overflows. */
+int64_t corrected_bytes(int64_t bytes, int64_t extra);
 
 struct inference_count {
 	double hidden, inferred;

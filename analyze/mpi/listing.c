@@ -76,7 +76,8 @@ static void note_outcome(void *context, const struct matched_message *message)
 	if (!call)
 		return;
 	call->open--;
-	call->correction.extra_bytes += correction.extra_bytes;
+	call->correction.extra_bytes =
+		corrected_bytes(call->correction.extra_bytes, correction.extra_bytes);
 	call->correction.size_inferred |= correction.size_inferred;
 	if (call->receives == 1) {
 		call->correction.source = correction.source;
@@ -200,7 +201,8 @@ static bool correct(int64_t *fields, const struct correction *correction)
 	bool inferred = correction->size_inferred;
 
 	if (inferred || correction->extra_bytes)
-		fields[CALL_BYTES] = MAX(fields[CALL_BYTES], 0) + correction->extra_bytes;
+		fields[CALL_BYTES] =
+			corrected_bytes(MAX(fields[CALL_BYTES], 0), correction->extra_bytes);
 	/* A call without a communicator starts a persistent request, and names no peer. */
 	if (fields[CALL_COMMUNICATOR] != MPI_NONE) {
 		inferred |= fill_in(&fields[CALL_PEER], correction->source);

@@ -360,6 +360,7 @@ EXCESSES = [
     ("metrics", "", "m{0} = cpu\n", "at most 10000 metrics"),
     ("metrics", "m = ", "(", "limit of 100 levels"),
     ("metrics", "m = ", "x", "limit of 4096 bytes"),
+    ("counters", "task-clock", ",software", "at most 200 names"),
     ("caches", "8k:64:8", "+8k:64:8", "1 to 4 levels"),
 ]
 

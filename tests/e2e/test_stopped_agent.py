@@ -40,7 +40,10 @@ def test_nothing_is_lost_while_the_rings_have_room(perfk, workload, name):
     process.send_signal(signal.SIGCONT)
     process.close_input()
     assert process.wait(STATUS).stdout.replace("ready\ndone\n", "") == OUTPUT
-    assert_rounds(recording, name, ROUNDS)
+    if name == "fpe-trap":  # Its tracer lets the job go.
+        assert recording.losses()["trapping_cut_short"] == 1
+    else:
+        assert_rounds(recording, name, ROUNDS)
 
 
 def test_new_processes_stop_waiting_for_their_probes_and_are_counted(perfk, workload):

@@ -104,7 +104,9 @@ bool limits_explain(GError **error)
 		return false;
 	if (tells_of(*error, EMFILE))
 		fail_on_descriptors(&limit);
-	else if (limits_bound_memory() && (tells_of(*error, ENOMEM) || tells_of(*error, EAGAIN)))
+	/* libbpf gives other causes when it lacks the memory for the kernel's types. */
+	else if (limits_bound_memory() &&
+		 (tells_of(*error, ENOMEM) || tells_of(*error, EAGAIN) || !has_spare_memory()))
 		fail_on_memory(&limit);
 	if (limit)
 		g_prefix_error(error, "%s\n", limit->message);

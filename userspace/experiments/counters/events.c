@@ -6,7 +6,8 @@
 #include "userspace/system.h"
 
 enum {
-	LONGEST_NAME = 400
+	LONGEST_NAME = 400,
+	MAX_WORDS = 200, /* each is tried on the kernel, even a repeated one */
 };
 
 static bool fail_too_many(GError **error)
@@ -152,6 +153,10 @@ struct counter_plan *counter_plan_create(const char *const *words, GError **erro
 {
 	g_autoptr(CounterPlan) plan = g_new0(struct counter_plan, 1);
 
+	if (words && g_strv_length((char **)words) > MAX_WORDS) {
+		fail_usage(error, "a list of counters has at most %d names", MAX_WORDS);
+		return NULL;
+	}
 	if (!system_can_sample_own(error))
 		return NULL;
 	plan->user_only = !system_can_sample_kernel(NULL);
