@@ -1,6 +1,7 @@
 #include "analyze/calling_site.h"
 
 #include "analyze/model.h"
+#include "base/text.h"
 
 enum layer {
 	LAYER_SYSTEM,
@@ -66,7 +67,7 @@ static enum layer layer_in_program(const struct catalog *catalog, const struct s
 	const char *name = function_name(catalog, site->function);
 
 	if (!*object_name(catalog, catalog_function(catalog, site->function)->object)) {
-		const bool is_fortran_mpi = g_pattern_match_simple("mpi_*_", name) && is_leaf;
+		const bool is_fortran_mpi = text_matches("mpi_*_", name) && is_leaf;
 
 		return is_fortran_mpi || is_among(name, runtime_regions) ? LAYER_RUNTIME
 									 : LAYER_PROGRAM;

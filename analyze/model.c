@@ -10,6 +10,7 @@
 #include "analyze/losses.h"
 #include "analyze/merge/runs.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "store/combine.h"
 #include "store/event_batch.h"
 #include "store/flow/graph.h"
@@ -218,7 +219,7 @@ static metric_id default_data_metric(const struct model *model)
 		return NO_ID;
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
 		for (metric_id id = 0; id < catalog_count(catalog, TABLE_METRICS); id++)
-			if (g_pattern_match_simple(patterns[i], metric_name(catalog, id)) &&
+			if (text_matches(patterns[i], metric_name(catalog, id)) &&
 			    is_data_metric(catalog, id) && sum_of(model, id) > 0)
 				return id;
 	return NO_ID;

@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 char *mpi_name_of_binding(const char *symbol)
 {
 	static const char *const prefixes[] = { "mpi_", "pmpi_", "ompi_", "pmpir_" };
@@ -33,7 +35,7 @@ static bool is_named(const char *path, const char *const *patterns)
 {
 	const char *slash = strrchr(path, '/');
 
-	while (*patterns && !g_pattern_match_simple(*patterns, slash ? slash + 1 : path))
+	while (*patterns && !text_matches(*patterns, slash ? slash + 1 : path))
 		patterns++;
 	return *patterns != NULL;
 }

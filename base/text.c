@@ -21,6 +21,14 @@ char *text_printable(const char *text)
 	return g_string_free(out, FALSE);
 }
 
+bool text_matches(const char *pattern, const char *text)
+{
+	g_autofree char *valid_pattern = g_utf8_make_valid(pattern, -1);
+	g_autofree char *valid_text = g_utf8_make_valid(text, -1);
+
+	return g_pattern_match_simple(valid_pattern, valid_text);
+}
+
 char *text_shell_join(const char *const *words)
 {
 	static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "%+,-./:=@_";

@@ -4,6 +4,7 @@
 
 #include "analyze/mpi/names.h"
 #include "base/mpi_names.h"
+#include "base/text.h"
 #include "store/id_index.h"
 
 /* Added to the expected maximum, in standard deviations. */
@@ -39,7 +40,7 @@ static enum owner owner_of(const struct catalog *catalog, object_id object)
 	if (is_part_of_mpi(object_name(catalog, object)))
 		return OWNER_MPI;
 	for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
-		if (g_pattern_match_simple(libraries[i].pattern, object_name(catalog, object)))
+		if (text_matches(libraries[i].pattern, object_name(catalog, object)))
 			return libraries[i].owner;
 	return OWNER_PROGRAM;
 }

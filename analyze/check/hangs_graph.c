@@ -1,4 +1,5 @@
 #include "analyze/check/hangs.h"
+#include "base/text.h"
 
 /* A call that is younger than this may be about to return. Inferences get twice as long. */
 #define QUIET_NS INT64_C(250000000)
@@ -244,7 +245,7 @@ static void need_messages(struct ending *ending, struct actor *actor, bool excha
 static bool is_other_collective(const char *function)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(other_collectives); i++)
-		if (g_pattern_match_simple(other_collectives[i], function))
+		if (text_matches(other_collectives[i], function))
 			return true;
 	return false;
 }

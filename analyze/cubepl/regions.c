@@ -3,6 +3,7 @@
 #include "analyze/model.h"
 #include "analyze/mpi/names.h"
 #include "base/mpi_names.h"
+#include "base/text.h"
 
 /* The first that fits a function's name counts. Those with "!$" come from Score-P's profiles. */
 static const struct {
@@ -72,10 +73,10 @@ struct region region_of_function(const struct catalog *catalog, function_id func
 		return (struct region){ name, "mpi", "function" };
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
 		if ((*kinds[i].pattern == *name || *kinds[i].pattern == '*') &&
-		    g_pattern_match_simple(kinds[i].pattern, name))
+		    text_matches(kinds[i].pattern, name))
 			return (struct region){ name, kinds[i].paradigm, kinds[i].role };
 	if (g_str_has_prefix(file, "libgomp") || g_str_has_prefix(file, "libiomp") ||
-	    g_pattern_match_simple("libomp.*", file))
+	    text_matches("libomp.*", file))
 		return (struct region){ name, "openmp", "wrapper" };
 	return (struct region){ name, g_strv_contains(paradigms, file) ? file : "compiler",
 				"function" };

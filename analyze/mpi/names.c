@@ -2,6 +2,7 @@
 
 #include "analyze/model.h"
 #include "base/mpi_names.h"
+#include "base/text.h"
 
 /* A program's own functions may begin with "mpi_". */
 const char *mpi_name_in_c(const char *symbol, bool in_library)
@@ -97,7 +98,7 @@ static const struct {
 static struct call_meaning look_up(const char *stem)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++)
-		if (g_pattern_match_simple(meanings[i].pattern, stem))
+		if (text_matches(meanings[i].pattern, stem))
 			return meanings[i].meaning;
 	return (struct call_meaning){ ROLE_OTHER };
 }

@@ -6,6 +6,7 @@
 #include "analyze/mpi/names.h"
 #include "analyze/mpi/streams.h"
 #include "analyze/order/state.h"
+#include "base/text.h"
 #include "store/communicators.h"
 
 struct function_traits {
@@ -30,7 +31,7 @@ static bool hides_order(const char *function)
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-		if (g_pattern_match_simple(patterns[i], function))
+		if (text_matches(patterns[i], function))
 			return !g_str_has_prefix(function, "MPI_Type_");
 	return false;
 }

@@ -2,6 +2,7 @@
 #include "analyze/quality.h"
 #include "analyze/summary/sections.h"
 #include "analyze/views/pairs.h"
+#include "base/text.h"
 
 /* Below this, a share of a half is uncertain by over 5 points (one standard deviation). */
 #define FEW_SAMPLES 100
@@ -19,8 +20,7 @@ static bool enters_probe(const struct catalog *catalog, node_id node)
 	if (catalog_object(catalog, frame->object)->kind != OBJECT_KERNEL || !frame->site_count)
 		return false;
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-		if (g_pattern_match_simple(patterns[i],
-					   function_name(catalog, frame->sites[0].function)))
+		if (text_matches(patterns[i], function_name(catalog, frame->sites[0].function)))
 			return true;
 	return false;
 }

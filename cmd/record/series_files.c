@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cmd/record/output.h"
 #include "store/job_facts.h"
 #include "store/reader.h"
@@ -117,7 +118,7 @@ static void find_earlier(struct series_files *files, const char *first)
 
 	for (const char *entry; entries && (entry = g_dir_read_name(entries));) {
 		if (!g_str_has_prefix(entry, files->name) ||
-		    !g_pattern_match_simple("." TIME_GLOB SUFFIX, entry + length))
+		    !text_matches("." TIME_GLOB SUFFIX, entry + length))
 			continue;
 
 		g_autofree char *path = g_strconcat(files->stem, entry + length, NULL);

@@ -67,3 +67,14 @@ def test_only_the_store_knows_lmdb():
         if lmdb.search(source.read_text())
     }
     assert knowing == {"store"}
+
+
+def test_only_base_calls_glibs_wildcards():
+    """They abort on some names that are not UTF-8."""
+    calling = {
+        source.name
+        for folder in stated_uses()
+        for source in sources(folder)
+        if "g_pattern_" in source.read_text()
+    }
+    assert calling == {"text.c"}

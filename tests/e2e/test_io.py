@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import sys
 from collections import Counter, defaultdict
 
 import pytest
@@ -277,6 +278,14 @@ def test_what_is_not_seen_is_said(perfk, workload):
     notes = perfk.run("report", recording, "-v", "files").stderr
     assert "io_uring" in notes
     assert f"{perfk.directory}/mapped" in notes
+
+
+def test_a_mapped_file_whose_name_is_not_utf_8(perfk):
+    (perfk.directory / os.fsdecode(b"caf\xe9")).write_text("bytes")
+    script = r"import mmap; file = open(b'caf\xe9', 'r+'); mmap.mmap(file.fileno(), 0)"
+    recording = perfk.record(sys.executable, "-c", script, options=SUMS)
+    assert recording.facts()["state"] == "finished"
+    assert recording.losses()["unseen_mmap"] == 1
 
 
 @both_modes

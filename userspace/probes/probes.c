@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/fd.h"
+#include "base/text.h"
 #include "bpf/uprobe.h"
 #include "symbolize/probe_sites.h"
 
@@ -260,8 +261,8 @@ static bool is_translated(pid_t pid)
 	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
 	g_autofree char *path = g_file_read_link(link, NULL);
 
-	return path && (g_pattern_match_simple("*/*-amd64-linux", path) ||
-			g_pattern_match_simple("*/qemu-x86_64*", path));
+	return path &&
+	       (text_matches("*/*-amd64-linux", path) || text_matches("*/qemu-x86_64*", path));
 }
 
 static gboolean is_on_in(void *pointer, void *unused, void *pid)

@@ -78,11 +78,10 @@ static bool is_searched(const struct definition *event, const char *path)
 		g_autofree char *wanted = g_path_get_basename(event->library);
 		g_autofree char *versioned = g_strconcat(wanted, ".*", NULL);
 
-		return g_pattern_match_simple(wanted, name) ||
-		       g_pattern_match_simple(versioned, name);
+		return text_matches(wanted, name) || text_matches(versioned, name);
 	}
 	for (size_t i = 0; !event->is_usdt && system_libraries[i]; i++)
-		if (g_pattern_match_simple(system_libraries[i], name))
+		if (text_matches(system_libraries[i], name))
 			return false;
 	return true;
 }

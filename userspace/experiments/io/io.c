@@ -2,6 +2,7 @@
 #include <bpf/bpf.h>
 
 #include "base/fd.h"
+#include "base/text.h"
 #include "io.skel.h"
 #include "userspace/experiments/io/stream.h"
 #include "userspace/experiments/table.h"
@@ -104,7 +105,7 @@ static bool start(void *state, GError **error)
 static void notice_mapping(struct io *io, const struct io_path *path)
 {
 	for (size_t i = 0; path && i < G_N_ELEMENTS(routine_mappings); i++)
-		if (g_pattern_match_simple(routine_mappings[i], path->text))
+		if (text_matches(routine_mappings[i], path->text))
 			return;
 	io->mappings++;
 	if (!io->first_mapped)

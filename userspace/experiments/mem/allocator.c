@@ -1,5 +1,6 @@
 #include "userspace/experiments/mem/allocator.h"
 
+#include "base/text.h"
 #include "bpf/mem_alloc.h"
 #include "userspace/probes/library_search.h"
 
@@ -206,8 +207,8 @@ struct allocation_site allocation_site_of(struct recorder *recorder, node_id sta
 		if (id == stack && g_str_has_prefix(object, "ld-"))
 			site.maker = MADE_BY_LOADER;
 		else if (allocates && site.maker == MADE_BY_PROGRAM)
-			site.maker = g_pattern_match_simple("libc.so*", object) ||
-						     g_pattern_match_simple("libc-*.so", object)
+			site.maker = text_matches("libc.so*", object) ||
+						     text_matches("libc-*.so", object)
 					     ? MADE_BY_GLIBC
 					     : MADE_BY_OTHER_ALLOCATOR;
 		if ((allocates || id == stack) && node->parent != ROOT_NODE)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/mpi_names.h"
+#include "base/text.h"
 #include "userspace/experiments/mpi/communicators.h"
 
 enum element {
@@ -129,7 +130,7 @@ const struct mpi_function *mpi_functions_get(struct mpi_functions *functions, co
 	if (function || functions->by_number->len == MAX_PROBED_FUNCTIONS)
 		return function;
 	for (size_t i = 0; i < G_N_ELEMENTS(trivial_patterns); i++)
-		if (g_pattern_match_simple(trivial_patterns[i], name))
+		if (text_matches(trivial_patterns[i], name))
 			return NULL;
 
 	g_autofree char *narrow =

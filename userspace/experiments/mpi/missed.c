@@ -1,5 +1,6 @@
 #include "userspace/experiments/mpi/missed.h"
 
+#include "base/text.h"
 #include "userspace/capture/clock.h"
 #include "userspace/experiments/mpi/call.h"
 
@@ -19,13 +20,12 @@ static const struct {
 static void note_shed(struct missed *missed, const struct mpi_definition *definition)
 {
 	for (int kind = 0; definition->name && kind < HANDLE_KINDS; kind++) {
-		missed->constructors[kind] |=
-			strchr(definition->signature, kinds[kind].result) &&
-			g_pattern_match_simple(kinds[kind].names, definition->name);
+		missed->constructors[kind] |= strchr(definition->signature, kinds[kind].result) &&
+					      text_matches(kinds[kind].names, definition->name);
 		missed->destructors[kind] |=
 			!kinds[kind].destructors ||
 			(strchr(definition->signature, 'f') &&
-			 g_pattern_match_simple(kinds[kind].destructors, definition->name));
+			 text_matches(kinds[kind].destructors, definition->name));
 	}
 }
 

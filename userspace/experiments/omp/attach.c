@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <signal.h>
 
+#include "base/text.h"
 #include "omp.skel.h"
 #include "userspace/experiments/omp/paths.h"
 #include "userspace/probes/library_search.h"
@@ -48,7 +49,7 @@ static const struct runtime_function *find_function(const char *name)
 	    !g_str_has_prefix(name, "omp_"))
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
-		if (g_pattern_match_simple(functions[i].pattern, name))
+		if (text_matches(functions[i].pattern, name))
 			return functions[i].role == OMP_ROLES ? NULL : &functions[i];
 	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "base/bisect.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "store/omp.h"
 
 /* Sums reach the recorder a second or two after their time. */
@@ -41,7 +42,7 @@ static bool has_name_among(const char *path, const char *const *patterns)
 	const char *slash = strrchr(path, '/');
 
 	for (; *patterns; patterns++)
-		if (g_pattern_match_simple(*patterns, slash ? slash + 1 : path))
+		if (text_matches(*patterns, slash ? slash + 1 : path))
 			return true;
 	return false;
 }
