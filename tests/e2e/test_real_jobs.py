@@ -132,7 +132,7 @@ def test_fio_agrees_with_its_counts(perfk, engine):
 @pytest.mark.parametrize("attached", [False, True], ids=["launched", "attached"])
 def test_numpy_agrees_with_its_clock_and_sizes(perfk, attached):
     pytest.importorskip("numpy")
-    command, options = [PYTHON, "-uc", NUMPY_PROGRAM], ["-e", "cpu,io,fpe,mem"]
+    command, options = [PYTHON, "-uc", NUMPY_PROGRAM], ["-e", "cpu,io,fpe,mem", "--budget", "off"]
     if attached:
         python = perfk.spawn(*command, env=ONE_THREAD)
         python.wait_for_output("ready")

@@ -72,6 +72,7 @@ static pid_t recorder;
 
 static void overflow(int rank)
 {
+	sleep(3); /* Where a new process cannot be held, its probes come late. */
 	one_writer(rank);
 	if (rank == 1) {
 		kill(recorder, SIGSTOP);
