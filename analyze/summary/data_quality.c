@@ -9,13 +9,13 @@
 #define NOTABLE_PROBE_SHARE 0.05
 
 /* The kernel's ways into a probe: its trap, the single step after that, and tracepoints. */
-static bool enters_probe(const struct catalog *catalog, node_id node)
+static bool enters_probe(const struct catalog *catalog, frame_id id)
 {
 	static const char *const patterns[] = {
 		"asm_exc_int3",	  "asm_exc_debug", "uprobe_notify_resume",    "__*_sys_uprobe",
 		"bpf_trace_run*", "__bpf_trace_*", "bpf_prog_*_keep_holding",
 	};
-	const struct frame *frame = catalog_frame(catalog, catalog_node(catalog, node)->frame);
+	const struct frame *frame = catalog_frame(catalog, id);
 
 	if (catalog_object(catalog, frame->object)->kind != OBJECT_KERNEL || !frame->site_count)
 		return false;
@@ -29,12 +29,18 @@ static double cpu_in_probes(const struct selection *selection, metric_id cpu)
 {
 	const struct catalog *catalog = selection->catalog;
 	const uint32_t nodes = catalog_count(catalog, TABLE_NODES);
+	const uint32_t frames = catalog_count(catalog, TABLE_FRAMES);
+	g_autofree bool *is_entry = g_new(bool, frames);
 	g_autofree bool *in_probe = g_new0(bool, nodes);
 	double sum = 0;
 
-	for (node_id id = ROOT_NODE + 1; id < nodes; id++)
-		in_probe[id] =
-			in_probe[catalog_node(catalog, id)->parent] || enters_probe(catalog, id);
+	for (frame_id id = 0; id < frames; id++)
+		is_entry[id] = enters_probe(catalog, id);
+	for (node_id id = ROOT_NODE + 1; id < nodes; id++) {
+		const struct node *node = catalog_node(catalog, id);
+
+		in_probe[id] = in_probe[node->parent] || is_entry[node->frame];
+	}
 	for (uint32_t t = 0; t < selection->thread_count; t++) {
 		size_t count = 0;
 		const struct cell *cells =
