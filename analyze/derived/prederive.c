@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analyze/derived/state.h"
+#include "store/layout.h"
 
 /* For formulas that are not 0 where nothing was measured. */
 #define MAX_EMPTY_EVALUATIONS 200e6
@@ -349,11 +350,8 @@ static void note_undefined(const struct pass *pass)
 		"its formula is undefined, as for a division by 0, in %.0f pairs of call path and "
 		"thread, which count as 0",
 		pass->undefined);
-	const string_id caveat = catalog_intern_string(catalog, text);
-	struct metric *metric = catalog_edit_metric(catalog, pass->metric);
 
-	metric->flags |= METRIC_INCOMPLETE;
-	metric->caveat = caveat;
+	catalog_mark_metric(catalog, pass->metric, METRIC_INCOMPLETE, text);
 }
 
 static void free_operand(void *operand)

@@ -7,6 +7,7 @@
 #include "analyze/patterns/wording.h"
 #include "analyze/tally.h"
 #include "base/clock.h"
+#include "base/compare.h"
 #include "store/job_facts.h"
 
 /* Of the run. */
@@ -40,7 +41,7 @@ static int earlier_first(const void *left, const void *right)
 {
 	const struct moment *a = left, *b = right;
 
-	return (a->time > b->time) - (a->time < b->time);
+	return COMPARE(a->time, b->time);
 }
 
 /*

@@ -2,6 +2,7 @@
 
 #include "analyze/losses.h"
 #include "base/clock.h"
+#include "base/compare.h"
 #include "store/flow/graph.h"
 
 /* Below this, a gap comes from rounding. */
@@ -25,7 +26,7 @@ static int by_host_and_start(const void *left, const void *right)
 
 	if (a->machine != b->machine)
 		return a->machine->host < b->machine->host ? -1 : 1;
-	return (x > y) - (x < y);
+	return COMPARE(x, y);
 }
 
 void note_series_gaps(const struct plan *plan, struct catalog *catalog)

@@ -2,6 +2,7 @@
 #include "analyze/summary/sections.h"
 #include "analyze/views/columns.h"
 #include "analyze/views/views.h"
+#include "base/compare.h"
 #include "store/job_facts.h"
 
 enum {
@@ -55,7 +56,7 @@ static int heavier_first(const void *left, const void *right)
 {
 	const struct user *a = left, *b = right;
 
-	return (a->amount < b->amount) - (a->amount > b->amount);
+	return COMPARE(b->amount, a->amount);
 }
 
 static void add_usage(const struct selection *selection, struct report *report, uint32_t rows)

@@ -25,15 +25,18 @@ def report(recording):
     print("\n", costs, recording.path.stat().st_size, dict(+recording.losses()))
 
 
+def record_threads(perfk, workload, how, options=()):
+    job = [workload(CROWD), "threads", THREADS]
+    if how == "launched":
+        return perfk.record(*job, options=options)
+    return record_attached(perfk, start_waiting(perfk, *job), options=options)
+
+
 @pytest.mark.stress
 @needs("bpf")
 @pytest.mark.parametrize("how", ["launched", "attached"])
 def test_2000_threads(perfk, workload, how):
-    job = [workload(CROWD), "threads", THREADS]
-    if how == "launched":
-        recording = perfk.record(*job, options=MARKS)
-    else:
-        recording = record_attached(perfk, start_waiting(perfk, *job), options=MARKS)
+    recording = record_threads(perfk, workload, how, MARKS)
     report(recording)
     assert writers(recording, "thread") == {1: THREADS}
     assert len(recording.rows("threads")) == THREADS + 1
@@ -43,11 +46,7 @@ def test_2000_threads(perfk, workload, how):
 @needs("unprivileged")
 @pytest.mark.parametrize("how", ["launched", "attached"])
 def test_2000_threads_of_a_user(unprivileged, workload, how):
-    job = [workload(CROWD), "threads", THREADS]
-    if how == "launched":
-        recording = unprivileged.record(*job)
-    else:
-        recording = record_attached(unprivileged, start_waiting(unprivileged, *job))
+    recording = record_threads(unprivileged, workload, how)
     report(recording)
     assert len(recording.rows("threads")) == THREADS + 1
     assert_time_is_accounted_for(recording)

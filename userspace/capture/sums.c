@@ -3,6 +3,8 @@
 #include <bpf/bpf.h>
 #include <glib.h>
 
+#include "base/compare.h"
+
 #define ENTRIES_PER_CALL 1024
 
 void for_each_entry(const struct bpf_map *map, entry_handler *handle, void *context)
@@ -28,7 +30,7 @@ static int earlier(const void *a, const void *b)
 {
 	const struct sum_key *x = a, *y = b;
 
-	return (x->period > y->period) - (x->period < y->period);
+	return COMPARE(x->period, y->period);
 }
 
 struct ended {
